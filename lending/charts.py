@@ -1,0 +1,52 @@
+"""Figures and tables described as plain data, so that a saved model can hold them and any interface can draw them."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, NotRequired, TypedDict
+
+# "percent" values are fractions (0.07 is shown as 7%); "month" values are "YYYY-MM".
+Format = Literal["number", "integer", "percent", "dollars", "month", "text"]
+Style = Literal["line", "dashed", "step", "faint", "points", "marker", "band", "bar"]
+
+
+class Series(TypedDict):
+    name: str  # series that share a name share a colour and one legend entry
+    style: Style  # "faint" is one thin line among many; "marker" is a large dot; "band" fills from y to y_high
+    x: list[Any]  # numbers, or labels where the axis is "month" or "text"
+    y: list[float | None]
+    y_high: NotRequired[list[float | None]]
+
+
+class Chart(TypedDict):
+    title: str
+    x_label: str
+    y_label: str
+    x_format: Format
+    y_format: Format
+    series: list[Series]
+    caption: NotRequired[str]  # how to read it; also the text alternative
+    stacked: NotRequired[bool]
+    horizontal: NotRequired[bool]  # bars run sideways, with x's labels down the side
+
+
+class Table(TypedDict):
+    title: str
+    columns: list[str]
+    rows: list[list[str]]  # already formatted; the first cell names the row
+
+
+class Section(TypedDict):
+    title: str
+    text: NotRequired[list[str]]  # paragraphs
+    tables: NotRequired[list[Table]]
+    charts: NotRequired[list[Chart]]
+    outline: NotRequired[list[str]]  # lines shown as they are, such as the top of a tree
+
+
+def series(name: str, x: Iterable[Any], y: Iterable[Any], style: Style = "line") -> Series:
+    """A series of built-in values, from arrays or columns."""
+    return Series(name=name, style=style, x=[v if isinstance(v, str) else plain(v) for v in x], y=[plain(v) for v in y])
+
+
+def plain(value: Any) -> float | None:
+    """A float that JSON can hold, to the five digits that a chart can show."""
+    return None if value is None or value != value else float(f"{value:.5g}")

@@ -1,0 +1,1 @@
+"""The two studies, run again on the loaded data."""

@@ -1,0 +1,84 @@
+"""The four tasks: train one, find the model that answers for it, score rows with it."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lending.errors import UserError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from lending.tasks.base import Model, Options, Source
+
+TASKS = ("approval", "grade", "quality", "survival")
+
+
+def model_class(task: str) -> type[Model]:
+    """Imported on demand, so that a command pays only for the task that it runs."""
+    return getattr(import_module(f"lending.tasks.{task}"), f"{task.title()}Model")
+
+
+def train(task: str, options: Options) -> Model:
+    """Train and save. The other engines are for comparison, and leave the saved model alone."""
+    from lending import saved
+
+    model = model_class(task).train(options)
+    if options.engine == "own":
+        saved.write(saved.trained_path(task), task, {"state": model.to_state(), "report": model.report})
+    return model
+
+
+def current(task: str) -> Any:
+    """The user's own model if there is one, else the starter. Read again whenever the file is replaced."""
+    path, source = _locate(task)
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        raise UserError(f"There is no {task} model yet. Load data and run `loanforest train {task}`.") from None
+    return _open(task, path, source, (found.st_ino, found.st_mtime_ns, found.st_size))
+
+
+def overview() -> dict[str, dict[str, Any]]:
+    """For each task, which model answers and what it learned from, or why none can."""
+    from lending import saved
+
+    found: dict[str, dict[str, Any]] = {}
+    for task in TASKS:
+        path, source = _locate(task)
+        try:
+            report = saved.read(path, task)["report"]
+            found[task] = {"source": source, **report["data"], "synthetic": report["synthetic"]}
+        except UserError as error:
+            found[task] = {"source": source, "error": str(error)}
+    return found
+
+
+def score(task: str, frame: pl.DataFrame) -> pl.DataFrame:
+    """One row of answers for each row of `frame`, in order."""
+    from lending.tasks import scoring
+
+    return scoring.score(current(task), frame)
+
+
+def _locate(task: str) -> tuple[Path, Source]:
+    from lending import saved
+
+    trained = saved.trained_path(task)
+    return (trained, "trained") if trained.exists() else (saved.starter_path(task), "starter")
+
+
+@lru_cache(maxsize=len(TASKS))
+def _open(task: str, path: Path, source: Source, version: tuple[int, ...]) -> Model:
+    from lending import saved
+
+    content = saved.read(path, task)
+    try:
+        model = model_class(task).from_state(content["state"], content["report"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise saved.unusable(path, task, error) from error
+    model.source = source
+    return model

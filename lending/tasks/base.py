@@ -1,0 +1,74 @@
+"""What the four tasks have in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, ClassVar, Literal, Self, TypedDict
+
+import polars as pl
+
+from lending import reports
+from lending.reports import Report
+
+Engine = Literal["own", "sklearn", "sklearn-trees"]
+Source = Literal["starter", "trained"]
+
+
+@dataclass(frozen=True)
+class Options:
+    as_of: date | None = None  # use only what was known at this month's end
+    engine: Engine = "own"
+
+
+class About(TypedDict):
+    """Which model gave an answer, and what it learned from."""
+
+    task: str
+    source: Source
+    first_month: str
+    last_month: str
+    synthetic: bool
+    description: str
+
+
+class Model(ABC):
+    task: ClassVar[str]
+    required: ClassVar[tuple[str, ...]]  # a row cannot be scored without these columns
+    outputs: ClassVar[tuple[str, ...]]  # what `predict` returns, besides `note`
+
+    report: Report
+    source: Source = "trained"
+
+    @classmethod
+    @abstractmethod
+    def train(cls, options: Options) -> Self:
+        """Judge on the latest months of the loaded data, then fit on all. Raises NotEnoughData."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> list[str]:
+        """Every column of a file that `predict` reads."""
+
+    @abstractmethod
+    def predict(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """`outputs` and a `note` (null when there is nothing to say) for each row. Any but `required` may be absent."""
+
+    @abstractmethod
+    def to_state(self) -> dict[str, Any]:
+        """Everything but the report, as built-in types and NumPy arrays."""
+
+    @classmethod
+    @abstractmethod
+    def from_state(cls, state: dict[str, Any], report: Report) -> Self: ...
+
+    def about(self) -> About:
+        data, synthetic = self.report["data"], self.report["synthetic"]
+        return About(
+            task=self.task,
+            source=self.source,
+            first_month=data["first_month"],
+            last_month=data["last_month"],
+            synthetic=synthetic,
+            description=f"the {self.source} {self.task} model, which learned from "
+            f"{'synthetic data for ' if synthetic else ''}{reports.span(data)}",
+        )

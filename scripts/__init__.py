@@ -1,0 +1,1 @@
+"""The `loanforest` command: one thin module per subcommand."""

@@ -1,0 +1,46 @@
+"""The entry point. Subcommands import their heavy libraries only when they run, which keeps `--help` instant."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from lending.errors import UserError
+
+COMMANDS = (
+    *("serve", "load", "unload", "status"),
+    *("train", "report", "predict"),
+    *("portfolio", "backtest", "reproduce"),
+    *("sample", "download"),
+)
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"scripts.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has seen enough
+        except OSError as error:
+            place = f": {error.filename}" if error.filename else ""
+            raise click.ClickException(f"{error.strerror or error}{place}") from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="loanforest")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Learn from Lending Club's files: who gets a loan, at what rate, and what it returns."""
+    if ctx.invoked_subcommand != "serve":
+        from lending import progress
+
+        progress.show()
+        ctx.call_on_close(lambda: progress.show(False))

@@ -1,0 +1,44 @@
+"""Sections, tables and JSON on standard output."""
+
+import json
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from lending.charts import Section, Table
+
+WIDTH = 100
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_table(table: Table) -> None:
+    """Words are aligned left and figures right."""
+    rows = [table["columns"], *table["rows"]]
+    columns = list(zip(*rows, strict=True))
+    widths = [max(map(len, column)) for column in columns]
+    wordy = [i == 0 or any(cell[:3].isalpha() for cell in column[1:]) for i, column in enumerate(columns)]
+    if table["title"]:
+        click.echo(table["title"])
+    for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
+        cells = (c.ljust(w) if left else c.rjust(w) for c, w, left in zip(row, widths, wordy, strict=True))
+        click.echo("  " + "  ".join(cells).rstrip())
+    click.echo()
+
+
+def print_sections(sections: Iterable[Section]) -> None:
+    """Everything but the charts, which need a browser."""
+    for section in sections:
+        if not any(section.get(part) for part in ("text", "tables", "outline")):
+            continue
+        click.secho(f"{section['title']}\n", bold=True)
+        for paragraph in section.get("text", []):
+            click.echo(textwrap.fill(paragraph, WIDTH) + "\n")
+        for table in section.get("tables", []):
+            print_table(table)
+        if outline := section.get("outline"):
+            click.echo("\n".join(outline) + "\n")
