@@ -12,6 +12,7 @@ from platformdirs import user_data_path
 class Settings:
     home: Path  # saved models and the SQLite file
     database_url: str | None = field(repr=False)  # PostgreSQL; it may hold a password
+    trusted_hosts: tuple[str, ...]  # the public names that the web app answers to
 
 
 @cache
@@ -24,4 +25,5 @@ def settings() -> Settings:
     return Settings(
         home=Path(home).expanduser().absolute() if home else _default_home(),
         database_url=os.environ.get("DATABASE_URL") or None,
+        trusted_hosts=tuple(os.environ.get("LOANFOREST_TRUSTED_HOSTS", "").lower().replace(",", " ").split()),
     )
