@@ -1,0 +1,1 @@
+"""Judging a model on months that it has not seen."""

@@ -1,0 +1,68 @@
+"""Choosing the rows to learn from, with an account of the rest, and holding out the latest months."""
+
+from datetime import date
+
+import polars as pl
+
+from lending import months
+from lending.errors import NotEnoughData
+from lending.reports import LeftOut, Period
+
+HELD_OUT_MONTHS = 6
+
+
+class Selection:
+    """Rows that narrow step by step. Each row left out is counted once, under the first reason that applies."""
+
+    def __init__(self, task: str, rows: pl.DataFrame) -> None:
+        self.task = task
+        self.rows = rows
+        self.left_out: list[LeftOut] = []
+
+    def keep(self, condition: pl.Expr, otherwise: str) -> None:
+        kept = self.rows.filter(condition)
+        self.count(otherwise, len(self.rows) - len(kept))
+        self.rows = kept
+
+    def count(self, reason: str, rows: int) -> None:
+        if rows:
+            self.left_out.append(LeftOut(reason=reason, rows=rows))
+
+    def keep_issued_by(self, as_of: date | None) -> None:
+        self.keep(pl.col("issued").is_not_null(), "The month is unknown")
+        if as_of:
+            self.keep(pl.col("issued") <= as_of, f"After {as_of:%B %Y}")
+
+    def too_little(self, problem: str) -> NotEnoughData:
+        reasons = "; ".join(f"{part['reason']} ({part['rows']:,})" for part in self.left_out)
+        account = f" Rows left out: {reasons}." if reasons else ""
+        return NotEnoughData(f"Cannot train {self.task}: {problem}.{account} Add data with `loanforest load FILE`.")
+
+    def split(self, minimum: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The earlier rows and the latest: six months of them, fewer if the earlier ones would be too thin."""
+        counts = self.rows["issued"].value_counts().sort("issued")
+        if len(self.rows) < minimum or len(counts) < 2:
+            raise self.too_little(
+                f"it needs {minimum:,} usable rows from two or more months, so that the latest can be held out, "
+                f"and has {len(self.rows):,} from {len(counts)}"
+            )
+        held_out = min(HELD_OUT_MONTHS, max(1, len(counts) // 3))
+        while held_out > 1 and counts["count"].tail(held_out).sum() > len(self.rows) / 2:
+            held_out -= 1
+        while counts["count"].tail(held_out).sum() < minimum / 5:  # stragglers are too few to judge by
+            held_out += 1
+        later = pl.col("issued") >= counts["issued"][-held_out]
+        earlier = self.rows.filter(~later)
+        if len(earlier) < minimum / 2:
+            raise self.too_little(f"only {len(earlier):,} usable rows come before the months that it must hold out")
+        return earlier, self.rows.filter(later)
+
+    def require_both(self, label: str, parts: tuple[pl.DataFrame, ...], names: str) -> None:
+        """A yes-or-no model needs some of each answer to learn from, and to be judged on."""
+        if any(min(part[label].sum(), (~part[label]).sum()) < 5 for part in parts):
+            raise self.too_little(f"it needs both {names}, in the earlier months and in the latest")
+
+
+def period(rows: pl.DataFrame) -> Period:
+    first, last = rows.select(first=pl.col("issued").min(), last=pl.col("issued").max()).row(0)
+    return Period(first_month=months.iso(first), last_month=months.iso(last), rows=len(rows))

@@ -1,0 +1,66 @@
+"""What a model has seen, so that it can say when a row is unlike it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import polars as pl
+
+from lending import features
+
+# Where a value past the training range changes the meaning of an answer. Any count may be a record without harm.
+RANGED = ("amount", "term", "income", "dti", "credit_score", "rate")
+
+
+@dataclass(frozen=True)
+class Familiar:
+    ranges: dict[str, tuple[float, float]]
+    categories: dict[str, list[str]]
+    usually_known: list[str]  # a blank in one of these is a gap; elsewhere it can mean "never happened"
+
+    @classmethod
+    def fit(cls, frame: pl.DataFrame, columns: Sequence[str]) -> Self:
+        columns = [name for name in columns if name in frame.columns]
+        ranges = frame.select(pl.col(name).cast(pl.Float64) for name in columns if name in RANGED)
+        return cls(
+            ranges={c.name: (c.to_frame().min().item(), c.to_frame().max().item()) for c in ranges},
+            categories={
+                name: frame[name].drop_nulls().unique().sort().to_list()
+                for name in columns
+                if features.is_category(name)
+            },
+            usually_known=[name for name in columns if frame[name].null_count() <= 0.02 * len(frame)],
+        )
+
+    def notes(self, frame: pl.DataFrame) -> pl.Series:
+        """For each row, how it differs from the training data, or null."""
+        remarks: list[tuple[pl.Expr, str]] = []
+        for name, (low, high) in self.ranges.items():
+            seen = " to ".join(dict.fromkeys(f"{limit:.10g}" for limit in (low, high)))
+            if name in frame.columns:
+                remarks.append((~pl.col(name).is_between(low, high), f"{name} outside the range seen ({seen})"))
+        for name, categories in self.categories.items():
+            if name in frame.columns:
+                remarks.append((~pl.col(name).is_in(categories), f"{name} not seen in training"))
+        for name in self.usually_known:
+            if name in frame.columns:
+                remarks.append((pl.col(name).is_null(), f"{name} unknown"))
+        absent = [name for name in self.usually_known if name not in frame.columns]
+        if absent:
+            listed = ", ".join(absent) if len(absent) <= 3 else f"{len(absent)} of the model's inputs"
+            remarks.append((pl.lit(True), f"scored without {listed}"))
+        return notes(frame, remarks)
+
+    def to_state(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def notes(frame: pl.DataFrame, remarks: Sequence[tuple[pl.Expr, str]]) -> pl.Series:
+    """For each row, the remarks (at most 64) whose condition holds, or null.
+
+    Rows are keyed by a bit for each remark, so the text is joined once for each distinct set and not for each row.
+    """
+    bits = [condition.fill_null(False).cast(pl.UInt64) * (1 << i) for i, (condition, _) in enumerate(remarks)]
+    keys = frame.select(key=pl.sum_horizontal(pl.repeat(0, pl.len(), dtype=pl.UInt64), *bits))["key"]
+    texts = {key: "; ".join(t for i, (_, t) in enumerate(remarks) if key >> i & 1) or None for key in keys.unique()}
+    return keys.replace_strict(texts, return_dtype=pl.String).cast(pl.String).alias("note")

@@ -1,0 +1,46 @@
+"""Scoring a frame with any task's model: what it must hold, and what happens to rows that fall short."""
+
+import polars as pl
+
+from lending import progress
+from lending.errors import UserError
+from lending.familiar import notes
+from lending.tasks.base import Model
+from models.columns import COLUMNS
+
+BATCH = 100_000  # rows scored at a time, which bounds the memory that the matrices take
+
+
+def score(model: Model, frame: pl.DataFrame) -> pl.DataFrame:
+    """A row that lacks a required value keeps its place, with empty answers and a note that says why."""
+    _require(model, frame.columns)
+    # Lending Club itself leaves the DTI blank on some listed loans, so those are scored and noted.
+    needed = [name for name in model.required if name != "dti"]
+    complete = frame.select(pl.all_horizontal(pl.col(needed).is_not_null())).to_series()
+    usable = frame if complete.all() else frame.filter(complete)
+    if usable.is_empty():
+        raise UserError(f"No row can be scored: each needs a value for {', '.join(needed)}.")
+
+    batches = []
+    with progress.bar("Scoring", len(usable)) as bar:
+        for batch in usable.iter_slices(BATCH):
+            batches.append(model.predict(batch))
+            bar.update(len(batch))
+    answers = pl.concat(batches)
+    if complete.all():
+        return answers
+
+    position = pl.when(complete).then(complete.cum_sum().cast(pl.Int64) - 1)
+    gaps = notes(frame, [(pl.col(name).is_null(), f"not scored: {name} unknown") for name in needed])
+    return answers.select(pl.all().gather(position)).with_columns(note=pl.coalesce(gaps, "note"))
+
+
+def absent_columns(model: Model, columns: list[str]) -> list[str]:
+    """The inputs that the model would use and the file does not have."""
+    return [name for name in model.columns if name not in columns]
+
+
+def _require(model: Model, columns: list[str]) -> None:
+    absent = [f"{name} (or {COLUMNS[name].spellings[0]})" for name in model.required if name not in columns]
+    if absent:
+        raise UserError(f"The {model.task} model needs {' and '.join(absent)}. Add what is missing and try again.")
