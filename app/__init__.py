@@ -1,0 +1,38 @@
+"""The web app: one blueprint for each audience, and the JSON API."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from flask import Flask
+
+import config
+from app import api, borrower, errors, security, templating
+
+
+def create_app(overrides: Mapping[str, Any] | None = None) -> Flask:
+    """Build the app. Only the borrower's page and API are served unless `overrides` sets ALL_PAGES.
+
+    There is no secret key, because there are no sessions and no cookies.
+    """
+    app = errors.DiscreetFlask(__name__)
+    app.config.update(
+        DEBUG=False,  # whatever FLASK_DEBUG says
+        ALL_PAGES=False,
+        HOST_NAMES=config.settings().trusted_hosts,
+        MAX_CONTENT_LENGTH=security.FORM_BYTES,
+    )
+    app.config.update(overrides or {})
+
+    security.init_app(app)
+    errors.init_app(app)
+    templating.init_app(app)
+
+    app.register_blueprint(borrower.blueprint)
+    app.register_blueprint(api.public)
+    if app.config["ALL_PAGES"]:
+        from app import analyst, investor  # a borrower's server never loads these, nor the database behind them
+
+        app.register_blueprint(analyst.blueprint)
+        app.register_blueprint(investor.blueprint)
+        app.register_blueprint(api.private)
+    return app

@@ -1,0 +1,19 @@
+"""Sections as one HTML file that needs no server and no network."""
+
+from collections.abc import Sequence
+
+from jinja2 import Environment, PackageLoader
+from markupsafe import Markup
+
+from app import templating
+from lending.charts import Section
+
+
+def standalone_page(title: str, sections: Sequence[Section]) -> str:
+    environment = Environment(loader=PackageLoader("app"), autoescape=True)
+    templating.configure(environment)
+    return environment.get_template("standalone.html").render(title=title, sections=sections, inline=_inline)
+
+
+def _inline(name: str) -> Markup:
+    return Markup((templating.STATIC / name).read_text(encoding="utf-8"))

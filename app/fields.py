@@ -1,0 +1,84 @@
+"""Numbers as people type them. Forms and the API are checked by the same pydantic models, built from these parts."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import CoreSchema, ErrorDetails, core_schema
+
+from lending.errors import UserError
+
+Checked = TypeVar("Checked", bound=BaseModel)
+
+_TYPED = re.compile(r"(?P<digits>[-+]?(?:[1-9]\d{0,2}(?:[, ]\d{3})+|\d*)(?:\.(?P<decimals>\d*))?) ?(?P<k>k)?", re.A)
+_SIGNS = {"dollars": re.compile(r"^(?:us ?)?\$|^usd|(?:\$|usd|dollars)$"), "percent": re.compile("%$")}
+
+
+class InvalidFields(UserError):
+    def __init__(self, fields: dict[str, str]) -> None:
+        super().__init__(" ".join(f"{name}: {problem}" for name, problem in fields.items()))
+        self.fields = fields
+
+
+@dataclass(frozen=True)
+class Number:
+    """A number within limits, or text such as "$12,000". Use it as `Annotated[float, Number(...)]`."""
+
+    low: float
+    high: float
+    unit: Literal["dollars", "percent", ""] = ""
+
+    def read(self, value: object) -> float:
+        number = self._parse(value) if isinstance(value, str) else value
+        if isinstance(number, bool) or not isinstance(number, int | float) or not self.low <= number <= self.high:
+            raise ValueError(self._expected())
+        return float(number)
+
+    def _parse(self, text: str) -> float | None:
+        text = unicodedata.normalize("NFKC", text).strip().lower()
+        if self.unit:
+            text = _SIGNS[self.unit].sub("", text).strip()
+        match = _TYPED.fullmatch(text)
+        if not match or not any(map(str.isdigit, text)):
+            return None
+        if self.unit == "dollars" and len(match["decimals"] or "") == 3 and not match["k"]:
+            raise ValueError("Use a comma for thousands and a point for cents, as in 12,000.50.")
+        return float(re.sub("[, ]", "", match["digits"])) * (1000 if match["k"] else 1)
+
+    def _expected(self) -> str:
+        if self.unit == "dollars":
+            return f"Enter an amount from ${self.low:,.0f} to ${self.high:,.0f}, in digits."
+        return f"Enter a {'percentage' if self.unit else 'number'} from {self.low:,.10g} to {self.high:,.10g}."
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
+        return core_schema.no_info_before_validator_function(
+            self.read, core_schema.float_schema(ge=self.low, le=self.high)
+        )
+
+
+def check(model: type[Checked], values: Mapping[str, Any]) -> Checked:
+    """Validate a form or a JSON object, in which blank and null mean absent. Raises InvalidFields."""
+    given = {name: value for name, value in values.items() if not _is_blank(value)}
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        problems = {".".join(map(str, found["loc"])) or "body": _sentence(found) for found in error.errors()[:20]}
+        raise InvalidFields(problems) from None
+
+
+def _is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _sentence(problem: ErrorDetails) -> str:
+    match problem["type"]:
+        case "missing":
+            return "This is needed."
+        case "extra_forbidden":
+            return "There is no such field. /api/v1/openapi.json lists them."
+        case "value_error":
+            return str(problem["ctx"]["error"])
+    return f"{problem['msg']}."

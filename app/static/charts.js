@@ -1,0 +1,184 @@
+// Draws every <canvas data-chart> with Chart.js. The attribute holds a Chart, as lending/charts.py describes it.
+"use strict";
+
+// Neighbours differ in lightness as well as hue, so that they stay apart without colour vision.
+const COLOURS = ["#1b6b4a", "#e08a1e", "#2f6fbd", "#c2453a", "#8a6bbf", "#45b0b8", "#6b5138", "#d67fb1", "#7c8a83"];
+const GUIDE = "#66746d";
+const GRID = "#e8ece9";
+
+const numbers = (options) => new Intl.NumberFormat("en-US", options).format;
+const monthName = new Intl.DateTimeFormat("en-US", { month: "short", year: "numeric", timeZone: "UTC" }).format;
+const IN_FULL = {
+  number: numbers({ maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision" }),
+  integer: numbers({ maximumFractionDigits: 0 }),
+  percent: numbers({ style: "percent", maximumFractionDigits: 2 }),
+  dollars: numbers({ style: "currency", currency: "USD", trailingZeroDisplay: "stripIfInteger" }),
+  month: (iso) => monthName(new Date(`${iso}-01T00:00Z`)),
+  text: String,
+};
+const ON_AXIS = {
+  ...IN_FULL,
+  integer: numbers({ notation: "compact", maximumFractionDigits: 2 }),
+  dollars: numbers({ style: "currency", currency: "USD", notation: "compact", maximumSignificantDigits: 3 }),
+};
+
+// What each style sets on a Chart.js dataset. A lower order is drawn on top.
+const STYLES = {
+  line: () => ({}),
+  step: () => ({ stepped: "before" }),
+  dashed: () => ({ borderDash: [6, 4], borderWidth: 1.5 }),
+  faint: (colour) => ({ borderColor: `${colour}30`, borderWidth: 1, pointHoverRadius: 0, order: 4 }),
+  points: (colour) => ({ showLine: false, pointRadius: 3, borderWidth: 0, backgroundColor: `${colour}99`, order: 2 }),
+  marker: () => ({ showLine: false, pointRadius: 7, pointHoverRadius: 8, borderColor: "#fff", order: 0 }),
+  band: (colour) => ({ borderWidth: 0, backgroundColor: `${colour}2e`, pointHoverRadius: 0, order: 5 }),
+  bar: () => ({ type: "bar", borderWidth: 0, maxBarThickness: 56, categoryPercentage: 0.86, order: 3 }),
+};
+
+const isLabelled = (spec) => ["month", "text"].includes(spec.x_format);
+const isDots = (series) => ["points", "marker"].includes(series.style);
+
+// Series that share a name share a colour. Faint lines are grey, and so is the first dashed line: a guide.
+function palette(spec) {
+  const names = [...new Set(spec.series.map((series) => series.name))];
+  const only = (style) => (name) => spec.series.every((series) => series.name !== name || series.style === style);
+  const grey = names.length > 1 ? [names.find(only("dashed")), ...names.filter(only("faint"))] : [];
+  const coloured = names.filter((name) => !grey.includes(name));
+  return (name) => (grey.includes(name) ? GUIDE : COLOURS[coloured.indexOf(name) % COLOURS.length]);
+}
+
+function datasets(spec) {
+  const colourOf = palette(spec);
+  return spec.series.flatMap((series) => {
+    const colour = colourOf(series.name);
+    const points = (ys) => series.x.map((x, i) => (spec.horizontal ? { x: ys[i], y: x } : { x, y: ys[i] }));
+    const dataset = {
+      series,
+      type: "line",
+      label: series.name,
+      data: points(series.y),
+      borderColor: colour,
+      backgroundColor: colour,
+      borderWidth: 2,
+      pointRadius: series.x.length === 1 ? 3 : 0,
+      order: 1,
+      ...STYLES[series.style](colour),
+    };
+    if (series.style === "band") return [dataset, { ...dataset, data: points(series.y_high), fill: "-1", upper: true }];
+    if (spec.stacked && series.style === "line") dataset.fill = "stack";
+    return [dataset];
+  });
+}
+
+// A long label becomes several lines, since Chart.js would cut it off.
+const wrap = (text, width) => text.match(new RegExp(`\\S.{0,${width}}(?=\\s|$)|\\S+`, "g")) ?? "";
+
+function axis(spec, label, format) {
+  return {
+    type: "linear",
+    stacked: Boolean(spec.stacked),
+    title: { display: Boolean(label), text: label },
+    grid: { offset: false, color: (line) => (line.tick?.value === 0 ? "#b9c3bd" : GRID) },
+    border: { display: false },
+    ticks: { callback: (value) => ON_AXIS[format](value), maxTicksLimit: 8, maxRotation: 0 },
+  };
+}
+
+function xAxis(spec) {
+  const x = axis(spec, spec.horizontal ? "" : spec.x_label, spec.x_format);
+  if (spec.x_format === "integer") x.ticks.precision = 0;
+  if (!isLabelled(spec)) {
+    const curves = !spec.series.some((series) => isDots(series) || series.style === "bar");
+    return curves ? { ...x, bounds: "data", ticks: { ...x.ticks, includeBounds: false } } : x;
+  }
+  const labels = [...new Set(spec.series.flatMap((series) => series.x))];
+  const ticks = { maxRotation: 0, autoSkipPadding: 14, callback: (i) => IN_FULL.month(labels[i]) };
+  if (spec.x_format === "month") labels.sort();
+  else {
+    ticks.autoSkip = !spec.horizontal && labels.length > 8;
+    ticks.maxRotation = ticks.autoSkip ? 0 : 60;
+    ticks.callback = function (i) {
+      return wrap(String(labels[i]), spec.horizontal ? Math.round(this.chart.width / 17) : 12);
+    };
+  }
+  return { ...x, type: "category", labels, ticks, grid: { display: false } };
+}
+
+function yAxis(spec) {
+  const y = axis(spec, spec.y_label, spec.y_format);
+  if (spec.y_format === "integer") y.ticks.precision = 0;
+  if (spec.stacked && spec.y_format === "percent") {
+    // Rounded shares can add up to a hair over 100%, which would stretch the axis to 120%.
+    y.afterDataLimits = (scale) => {
+      if (Math.abs(scale.max - 1) < 0.01) scale.max = 1;
+    };
+  }
+  return y;
+}
+
+function legend(spec) {
+  const names = [...new Set(spec.series.map((series) => series.name))];
+  const members = (chart, name) => chart.data.datasets.filter((dataset) => dataset.label === name);
+  const entry = (chart, name) => {
+    const dataset = members(chart, name).reduce((top, other) => (other.order < top.order ? other : top));
+    const isLine = dataset.borderWidth > 0 && !isDots(dataset.series) && !dataset.fill;
+    return {
+      text: name,
+      hidden: dataset.hidden,
+      fontColor: Chart.defaults.color,
+      pointStyle: isLine ? "line" : isDots(dataset.series) ? "circle" : "rect",
+      fillStyle: dataset.backgroundColor,
+      strokeStyle: isLine ? dataset.backgroundColor : "transparent",
+      lineWidth: dataset.series.style === "faint" ? 1 : 2.5,
+      lineDash: dataset.borderDash ? [3, 2] : [],
+    };
+  };
+  return {
+    display: names.length > 1,
+    align: "start",
+    labels: { usePointStyle: true, generateLabels: (chart) => names.map((name) => entry(chart, name)) },
+    onClick(event, item, { chart }) {
+      for (const dataset of members(chart, item.text)) dataset.hidden = !dataset.hidden;
+      chart.update();
+    },
+  };
+}
+
+function tooltip(spec) {
+  const format = IN_FULL[spec.y_format];
+  return {
+    filter: ({ dataset, dataIndex }) =>
+      dataset.series.style !== "faint" && !dataset.upper && dataset.series.y[dataIndex] !== null,
+    callbacks: {
+      title: ([item]) => item && `${spec.x_label}: ${IN_FULL[spec.x_format](item.dataset.series.x[item.dataIndex])}`,
+      label({ dataset: { series }, dataIndex: i }) {
+        const ends = series.y_high ? [series.y[i], series.y_high[i]] : [series.y[i]];
+        return `${series.name}: ${ends.map((end) => format(end)).join(" to ")}`;
+      },
+    },
+  };
+}
+
+function draw(canvas) {
+  const spec = JSON.parse(canvas.dataset.chart);
+  const [x, y] = [xAxis(spec), yAxis(spec)];
+  const along = spec.horizontal ? "y" : "x";
+  if (spec.horizontal && x.labels) {
+    const bars = spec.stacked ? 1 : spec.series.length;
+    canvas.parentElement.style.height = `${90 + x.labels.length * Math.max(32, 14 * bars)}px`;
+  }
+  new Chart(canvas, {
+    data: { datasets: datasets(spec) },
+    options: {
+      animation: false,
+      maintainAspectRatio: false,
+      indexAxis: along,
+      scales: spec.horizontal ? { x: y, y: x } : { x, y },
+      interaction: { mode: "nearest", intersect: false, axis: spec.series.some(isDots) ? "xy" : along },
+      plugins: { legend: legend(spec), tooltip: tooltip(spec) },
+    },
+  });
+}
+
+Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+Chart.defaults.color = "#53625b";
+document.querySelectorAll("canvas[data-chart]").forEach(draw);

@@ -1,0 +1,46 @@
+"""The filters and helpers that templates use."""
+
+import zlib
+from functools import cache
+from pathlib import Path
+
+from flask import Flask, url_for
+from jinja2 import Environment
+
+from app import alternatives, formats
+from lending import reports
+from lending.charts import Table
+
+STATIC = Path(__file__).parent / "static"
+A_YEAR = 365 * 24 * 3600
+
+
+def init_app(app: Flask) -> None:
+    configure(app.jinja_env)
+    app.jinja_env.globals["asset"] = asset
+    app.config["SEND_FILE_MAX_AGE_DEFAULT"] = A_YEAR
+
+
+def configure(environment: Environment) -> None:
+    """What ui.html needs. None of it depends on a request, so an exported page can use it too."""
+    environment.trim_blocks = environment.lstrip_blocks = True
+    for function in (formats.dollars, formats.percent, formats.chance, formats.integer, formats.month, formats.prose):
+        environment.filters[function.__name__] = function
+    environment.globals.update(
+        chart_tables=alternatives.chart_tables, word_columns=word_columns, SYNTHETIC=reports.SYNTHETIC
+    )
+
+
+def word_columns(table: Table) -> set[int]:
+    """Columns of words are aligned left, and columns of figures right."""
+    return {0} | {i for row in table["rows"] for i, text in enumerate(row) if text[:3].isalpha()}
+
+
+def asset(name: str) -> str:
+    """A static file's address. It changes with the content, so browsers may keep the file for good."""
+    return url_for("static", filename=name, v=_fingerprint(name))
+
+
+@cache
+def _fingerprint(name: str) -> str:
+    return f"{zlib.crc32((STATIC / name).read_bytes()):x}"

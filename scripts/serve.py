@@ -1,0 +1,16 @@
+import click
+
+
+@click.command("serve")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks a free port.")
+@click.option(
+    "--all-pages",
+    is_flag=True,
+    help="Offer the analyst's and investor's pages and API even when other machines can reach the server.",
+)
+def command(host: str, port: int, all_pages: bool) -> None:
+    """Run the web app."""
+    from app.server import serve
+
+    serve(host, port, all_pages, say=lambda message: click.echo(message, err=True))
