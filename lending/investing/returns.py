@@ -1,0 +1,99 @@
+"""What a basket of loans earned, with $1 in each.
+
+The managed return reinvests every payment at once in a like basket; the static return leaves it as cash. Gross counts
+instalments and prepayments. Net takes off the service fee and adds late fees and recoveries less collection fees.
+"""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from lending import amortization
+from lending.amortization import LONGEST_TERM, Floats
+from lending.investing.histories import DEFAULTED, PREPAID, Histories, Ints
+
+SERVICE_FEE = 0.01
+
+_OPENING, _PAID, _PAID_OFF, _EXTRAS, _CLOSING = range(5)
+_BATCHES = 200
+_RESAMPLES = 400
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def managed_return(cash: Floats, balance: Floats) -> float:
+    """The annual return from mean cash and performing balance in months 0 to T, where `balance[0]` is 1."""
+    horizon = len(cash) - 1
+    bought = np.zeros(horizon + 1)
+    bought[0] = 1.0
+    worth = 0.0
+    for month in range(horizon + 1):
+        amount, later, paying = bought[month], bought[month + 1 :], cash[1:]
+        worth += amount * balance[horizon - month]
+        for age in range(len(later)):
+            later[age] += amount * paying[age]
+    return max(worth, 0.0) ** (12 / horizon) - 1
+
+
+@dataclass(frozen=True)
+class Basket:
+    """Monthly sums over the loans on view in that month, kept in batches so that they can be resampled."""
+
+    sums: Floats  # batch, kind of sum, month
+    months: int  # the longest term, or the oldest age on view if that is less
+    size: int
+
+    @classmethod
+    def of(cls, loans: Histories) -> "Basket":
+        sums = np.zeros((max(min(len(loans), _BATCHES), 1), 5, LONGEST_TERM + 1))
+        monthly, instalment = amortization.monthly_rate(loans.rate), amortization.instalment(loans.rate, loans.term)
+        _add_up(monthly, instalment, loans.months, loans.ending, loans.extras, sums)
+        return cls(sums, int(loans.watched.max(initial=0)), len(loans))
+
+    def managed(self, *, net: bool = False, prepaid_twice: bool = False) -> float:
+        """`prepaid_twice` is Lennon's convention: principal paid off early counts as cash and as balance that month."""
+        return managed_return(*self._flows(self.sums.sum(axis=0), net, prepaid_twice))
+
+    def static(self, *, net: bool = False) -> float:
+        cash, balance = self._flows(self.sums.sum(axis=0), net)
+        return float((cash.sum() + balance[-1]) ** (12 / self.months) - 1)
+
+    def interval(self, *, net: bool = False) -> tuple[float, float]:
+        """A 95% bootstrap interval for the managed return. It covers the luck of the loans, not of the years."""
+        batches = len(self.sums)
+        draws = np.random.default_rng(0).multinomial(batches, np.full(batches, 1 / batches), _RESAMPLES)
+        returns = [managed_return(*self._flows(sums, net)) for sums in np.tensordot(draws, self.sums, 1)]
+        low, high = np.quantile(returns, [0.025, 0.975])
+        return float(low), float(high)
+
+    def _flows(self, sums: Floats, net: bool, prepaid_twice: bool = False) -> tuple[Floats, Floats]:
+        """Chain each month's rates of payment and loss, as Kaplan-Meier does, so that running loans count fairly.
+
+        When every loan has ended, this gives exactly the mean cash and the mean balance.
+        """
+        sums = sums[:, 1 : self.months + 1]
+        rates = np.divide(sums, sums[_OPENING], out=np.zeros_like(sums), where=sums[_OPENING] > 0)
+        rates[_CLOSING, sums[_OPENING] <= 0] = 1  # no loan left on view: the balance neither pays nor fails
+        balance = np.cumprod(np.r_[1, rates[_CLOSING]])
+        paid = rates[_PAID] + rates[_PAID_OFF]
+        cash = balance[:-1] * (paid * (1 - SERVICE_FEE) + rates[_EXTRAS] if net else paid)
+        if prepaid_twice:
+            balance = balance + np.r_[0, balance[:-1] * rates[_PAID_OFF]]
+        return np.r_[0, cash], balance
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_up(monthly: Floats, instalment: Floats, months: Ints, ending: Ints, extras: Floats, sums: Floats) -> None:
+    for loan in range(len(months)):
+        batch = sums[loan % len(sums)]
+        owed = 1.0
+        for month in range(1, months[loan] + 1):
+            last = month == months[loan]
+            batch[_OPENING, month] += owed
+            if last:
+                batch[_EXTRAS, month] += extras[loan]
+            if last and ending[loan] == DEFAULTED:
+                break
+            owed = max(owed * (1 + monthly[loan]) - instalment[loan], 0.0)
+            batch[_PAID, month] += instalment[loan]
+            batch[_PAID_OFF if last and ending[loan] == PREPAID else _CLOSING, month] += owed

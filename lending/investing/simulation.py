@@ -1,0 +1,126 @@
+"""The range of a portfolio's return when defaults are not independent.
+
+Every loan's fortune is part its own and part the economy's (a one-factor Gaussian copula), so bad years come to all
+loans at once and no number of loans removes them. A draw's return is its profit over the balance that was at work,
+compounded to a year: close to the managed return, and below zero exactly when less came back than went in.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple, TypedDict
+
+import numba
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtri
+
+from lending import amortization
+from lending.amortization import LONGEST_TERM, Floats
+from lending.investing.outlook import Risks
+
+# Assumptions: a few years of loans hold too few business cycles to estimate them from.
+CORRELATION = 0.04
+RECESSION_MONTHS = 24
+RECESSION_HAZARD = 2.0
+
+_DRAWS = 4_000
+_FEWEST_DRAWS = 500
+_OUTCOMES = 1_000_000  # large portfolios get fewer draws, and need fewer: their own luck averages out
+_SCALES = 0.05, 30.0
+
+
+class Spread(TypedDict):
+    """Annual net returns. Nine draws in ten lie between `low` and `high`."""
+
+    mean: float
+    low: float
+    high: float
+    loss_probability: float
+
+
+class Scenarios(NamedTuple):
+    independent: Floats
+    correlated: Floats
+    recession: Floats
+
+
+def spread(draws: Floats) -> Spread:
+    low, high = np.quantile(draws, [0.05, 0.95])
+    return Spread(
+        mean=float(draws.mean()), low=float(low), high=float(high), loss_probability=float(np.mean(draws < 0))
+    )
+
+
+def simulate(risks: Risks, dollars: Floats, expected: float) -> Scenarios:
+    """Draws of the annual net return, with default hazards scaled so that the portfolio earns `expected`."""
+    owed = amortization.balance(risks.rate[:, None], risks.term[:, None], np.arange(LONGEST_TERM))
+    at_work = np.pad(owed.cumsum(axis=1), ((0, 0), (1, 0))) * dollars[:, None]  # dollar-months, by month of ending
+    usual = _scaled_to(risks, dollars, at_work, expected)
+    downturn = np.where(np.arange(LONGEST_TERM + 1) <= RECESSION_MONTHS, RECESSION_HAZARD, 1.0)
+    recession = replace(usual, default_by_age=usual.default_by_age * downturn)
+
+    count = int(np.clip(_OUTCOMES // len(dollars), _FEWEST_DRAWS, _DRAWS))
+    economy = ndtri((np.arange(count) + 0.5) / count)  # evenly spread, so that few draws still reach the tails
+
+    def draw(risks: Risks, correlation: float) -> Floats:
+        curves = risks.curves()
+        return _annual(
+            _monthly_yields(
+                ndtri(np.minimum(curves.default.cumsum(axis=1), 1)),
+                curves.prepay.cumsum(axis=1),
+                curves.default_return * dollars[:, None],
+                curves.prepay_return * dollars[:, None],
+                at_work,
+                economy,
+                correlation,
+                np.random.default_rng(0),
+            )
+        )
+
+    return Scenarios(draw(usual, 0.0), draw(usual, CORRELATION), draw(recession, CORRELATION))
+
+
+def _annual(monthly: Floats) -> Floats:
+    return (1 + monthly) ** 12 - 1
+
+
+def _scaled_to(risks: Risks, dollars: Floats, at_work: Floats, expected: float) -> Risks:
+    def scaled(log_scale: float) -> Risks:
+        return replace(risks, default_by_age=risks.default_by_age * np.exp(log_scale))
+
+    def excess(log_scale: float) -> float:
+        curves = scaled(log_scale).curves()
+        profit = dollars @ (curves.default * curves.default_return + curves.prepay * curves.prepay_return).sum(axis=1)
+        return float(_annual(profit / np.vdot(curves.default + curves.prepay, at_work))) - expected
+
+    low, high = np.log(_SCALES)
+    if excess(low) <= 0 or excess(high) >= 0:
+        return risks
+    return scaled(brentq(excess, low, high, xtol=0.005))
+
+
+@numba.njit(cache=True, nogil=True)
+def _monthly_yields(
+    thresholds: Floats,
+    prepaid_by: Floats,
+    default_profit: Floats,
+    prepay_profit: Floats,
+    at_work: Floats,
+    economy: Floats,
+    correlation: float,
+    random: np.random.Generator,
+) -> Floats:
+    profit, worked = np.zeros(len(economy)), np.zeros(len(economy))
+    shared, own = np.sqrt(correlation) * economy, np.sqrt(1 - correlation)
+    for loan in range(len(thresholds)):
+        # The month of a payoff moves the result little, so it is read from a table of quantiles.
+        payoffs = np.searchsorted(prepaid_by[loan], (np.arange(128) + 0.5) / 128 * prepaid_by[loan, -1])
+        for draw in range(len(economy)):
+            fortune = shared[draw] + own * random.standard_normal()
+            if fortune < thresholds[loan, -1]:
+                month = np.searchsorted(thresholds[loan], fortune)
+                profit[draw] += default_profit[loan, month]
+            else:
+                month = payoffs[int(random.random() * 128)]
+                profit[draw] += prepay_profit[loan, month]
+            worked[draw] += at_work[loan, month]
+    return profit / worked
