@@ -154,11 +154,10 @@ _outcome("collection_fees", "Collection fees", Type.MONEY, "collection_recovery_
 _outcome("outstanding", "Principal outstanding", Type.MONEY, "out_prncp", limits=_SIGNED)
 _outcome("last_payment", "Month of the last payment", Type.MONTH, "last_pymnt_d")
 _outcome("last_payment_amount", "Last payment", Type.MONEY, "last_pymnt_amnt", limits=_SIGNED)
-_outcome("last_credit_pull", "Month of the last credit check", Type.MONTH, "last_credit_pull_d")
 _outcome("snapshot", "Month that the loan's file describes", Type.MONTH)
 
 # What each table stores. A loan's snapshot belongs to its file, and is joined on when loans are read.
-_NOT_STORED_WITH_LOANS = {"listed", "applied", "left_to_fund", "month", "last_credit_pull", "snapshot"}
+_NOT_STORED_WITH_LOANS = {"listed", "applied", "left_to_fund", "month", "snapshot"}
 LOAN_COLUMNS = tuple(name for name in COLUMNS if name not in _NOT_STORED_WITH_LOANS)
 REJECTION_COLUMNS = ("applied", "amount", "credit_score", "dti", "employment_years", "zip", "state")
 UNEMPLOYMENT_COLUMNS = ("month", "state", "rate")

@@ -1,0 +1,130 @@
+"""Text cells to typed columns. A cell is read correctly, or refused with its line, column and text."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+import polars as pl
+
+from lending.files import words
+from lending.files.cells import LINE, Cells, is_blank
+from lending.files.dates import TIME_OF_DAY, parse_date
+from lending.files.habits import Habits, look_like_fractions
+from lending.files.layouts import Kind
+from lending.files.numbers import parse_numbers
+from lending.files.problems import BadFile, BadValue, refuse_first, shown
+from models.columns import COLUMNS, Column, Type
+
+_UNKNOWN_CODES = {"credit_score": [0.0], "dti": [-1.0, 9999.0, 99999.0, 199998.0]}
+_DECIMALS = {Type.MONEY: 2, Type.PERCENT: 4, Type.COUNT: 0}  # So that two exports of one value compare equal.
+_LARGEST = 1e12
+_ENOUGH_TO_DOUBT = 100
+
+
+def _by_distinct(cells: pl.Series, read: Callable[[str], object], dtype: pl.DataType) -> pl.Series:
+    texts = cells.drop_nulls().unique(maintain_order=True)
+    values = pl.Series([None if is_blank(text) else read(text) for text in texts], dtype=dtype)
+    return cells.replace_strict(texts, values, default=None, return_dtype=dtype)
+
+
+class Converter:
+    """Types the batches of one file."""
+
+    def __init__(self, cells: Cells, habits: Habits) -> None:
+        self.layout = cells.layout
+        self.row_word = cells.row_word
+        self.habits = habits
+        self._date = cache(partial(parse_date, order=habits.order))
+        self._readers = dict(words.READERS)
+        self._readers["employment_years"] = partial(words.employment, in_months=habits.employment_in_months)
+        if self.layout.kind is Kind.UNEMPLOYMENT:
+            self._readers["state"] = words.state_or_none  # BLS also lists a few cities and counties.
+
+    def convert(self, batch: pl.DataFrame) -> pl.DataFrame:
+        if "year" in batch.columns:
+            dated = pl.col("month").str.contains(r"\d{4}")
+            joined = pl.concat_str(pl.col("year").str.extract(r"(\d+)"), pl.col("month"), separator="-")
+            batch = batch.with_columns(month=pl.when(dated).then("month").otherwise(joined)).drop("year")
+        # The rate comes first: it alone always shows whether percentages are fractions.
+        names = sorted((name for name in batch.columns if name != LINE), key=lambda name: name != "rate")
+        typed = {name: self._column(batch, COLUMNS[name]) for name in names}
+        if "status" in typed and "in_policy" not in typed:
+            typed["in_policy"] = _by_distinct(batch["status"], words.in_policy, pl.Boolean())
+        frame = pl.DataFrame({name: typed[name] for name in COLUMNS if name in typed}).with_columns(batch[LINE])
+        self._check_credit_dates(frame, batch)
+        return frame
+
+    def _column(self, batch: pl.DataFrame, column: Column) -> pl.Series:
+        cells = batch[column.name]
+        if cells.null_count() == len(cells):
+            return cells.cast(column.dtype)
+        try:
+            if column.name in self._readers:
+                return self._words(cells, column)
+            if column.is_number:
+                return self._numbers(cells, column)
+            if column.is_date:
+                cells = cells.str.replace(TIME_OF_DAY, "") if cells.str.contains(":", literal=True).any() else cells
+                days = _by_distinct(cells, self._date, pl.Date())
+                return days.dt.month_start() if column.type is Type.MONTH else days
+            return self._ids(cells)
+        except BadValue as error:
+            line = batch[LINE].filter(cells == error.text)[0]
+            raise self._at(line, column.name, error.text, error.reason) from error
+
+    def _at(self, line: int, name: str, text: str, reason: str) -> BadFile:
+        return BadFile(f"{self.row_word} {line}, column {self.layout.heading(name)}: {shown(text)} {reason}")
+
+    def _words(self, cells: pl.Series, column: Column) -> pl.Series:
+        if column.name == "home_ownership":
+            cells = cells.replace("NONE", "OTHER")  # A real answer here, and too rare to stand alone.
+        return _by_distinct(cells, self._readers[column.name], column.dtype)
+
+    def _ids(self, cells: pl.Series) -> pl.Series:
+        if cells.cast(pl.UInt64, strict=False).null_count() == cells.null_count():
+            return cells.str.strip_chars()
+        ids = cells.str.strip_chars().str.replace(r"^(\d+)[.,]0{1,2}$", "$1")
+        grouped = ids.str.contains(r"^\d{1,3}([.,' \u00a0\u202f’]\d{3})+$")
+        ids = ids.str.replace_all(r"\D", "").zip_with(grouped, ids).str.replace_all("\0", "", literal=True)
+        if (rounded := ids.str.contains(r"^\d[.,]\d+[eE]\+\d+$")).any():
+            refuse_first(
+                cells, rounded, "is an id that a spreadsheet has rounded. Export ids as text, or leave them out."
+            )
+        blanks = [text for text in ids.filter(ids.str.len_chars() <= 4).unique().drop_nulls() if is_blank(text)]
+        return ids.replace(blanks, None) if blanks else ids
+
+    def _numbers(self, cells: pl.Series, column: Column) -> pl.Series:
+        values = parse_numbers(cells, self.habits.marks.get(column.name, "."))
+        if column.type is Type.PERCENT:
+            values = self._in_percent(cells, values, column.name)
+        values = values.round(_DECIMALS[column.type])
+        if codes := _UNKNOWN_CODES.get(column.name):
+            values = values.set(values.is_in(codes).fill_null(False), None)
+        low, high = max(column.limits[0], -_LARGEST), min(column.limits[1], _LARGEST)
+        if (outside := ~values.is_between(low, high)).any():
+            unit = f" {column.unit}" if column.unit else ""
+            refuse_first(cells, outside, f"is not between {low:,.0f} and {high:,.0f}{unit}. Correct it.")
+        return values.cast(column.dtype)
+
+    def _in_percent(self, cells: pl.Series, values: pl.Series, name: str) -> pl.Series:
+        unsigned = ~cells.str.contains("%", literal=True)
+        bare = values.filter(unsigned)
+        verdict = look_like_fractions(name, bare)
+        fractions = self.habits.fractions
+        if name not in fractions and (bare > 0).any():
+            if verdict is None and not fractions:
+                reason = "could be a percentage or a fraction. Write it with a percent sign, as in 0.5% or 50%."
+                refuse_first(cells, unsigned & (values > 0), reason)
+            fractions[name] = any(fractions.values()) if verdict is None else verdict
+        elif not self.habits.declared and (bare > 0).sum() >= _ENOUGH_TO_DOUBT and verdict != fractions[name]:
+            refuse_first(cells, unsigned & (values > 0), "begins a mix of fractions and percentages. Use one form.")
+        return (values * 100).zip_with(unsigned, values) if fractions.get(name) else values
+
+    def _check_credit_dates(self, frame: pl.DataFrame, batch: pl.DataFrame) -> None:
+        """A spreadsheet may take `Dec-11` for 11 December of the current year, which loses the real year."""
+        if not {"issued", "earliest_credit"} <= set(frame.columns):
+            return
+        late = frame["earliest_credit"] > frame["issued"]
+        if late.sum() > 0.2 * len(frame):
+            line, text = batch.filter(late).select(LINE, "earliest_credit").row(0)
+            reason = "is later than the loan. A spreadsheet may have replaced the years: use the original file."
+            raise self._at(line, "earliest_credit", text, reason)

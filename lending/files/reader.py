@@ -1,0 +1,79 @@
+"""A file of any supported format, as batches of typed rows."""
+
+import io
+import re
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from lending.errors import UserError
+from lending.files.archive import ZIP, unpacked
+from lending.files.cells import Cells
+from lending.files.convert import Converter
+from lending.files.delimited import read_delimited
+from lending.files.habits import Habits, find_habits
+from lending.files.problems import BadFile
+from lending.files.records import read_json
+from lending.files.workbook import read_workbook
+
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{|\[\s*[\[\]{"0-9])')
+
+
+@contextmanager
+def about(name: str) -> Iterator[None]:
+    """Report what is wrong with a file under its name."""
+    try:
+        yield
+    except BadFile as error:
+        raise UserError(f"{name}: {error}") from error
+
+
+def open_path(path: Path) -> IO[bytes]:
+    """The file, opened so that it can be read twice. A pipe is first drained into a temporary file."""
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise BadFile(f"cannot be opened ({error.strerror}). Check the name and its permissions.") from error
+    if file.seekable():
+        return file
+    with file:
+        copy = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
+        shutil.copyfileobj(file, copy)
+    copy.seek(0)
+    return copy
+
+
+def _cells(content: io.BufferedReader, max_bytes: int | None) -> Cells:
+    start = content.peek(1)
+    if start.startswith(ZIP):
+        return read_workbook(content.read(), max_bytes)
+    if _JSON.match(start):
+        return read_json(content.read())
+    return read_delimited(content)
+
+
+@contextmanager
+def open_cells(file: IO[bytes], max_bytes: int | None = None) -> Iterator[Cells]:
+    with unpacked(file, max_bytes) as content:
+        yield _cells(content, max_bytes)
+
+
+def typed_batches(
+    cells: Cells, names: Collection[str] | None = None, habits: Habits | None = None
+) -> Iterator[pl.DataFrame]:
+    """The columns in `names` that the file has, and LINE. There is at least one batch, though it may be empty."""
+    converter = Converter(cells, habits) if habits else None
+    empty = None
+    for batch in cells.batches(cells.layout.only(names)):
+        if batch.is_empty():
+            empty = batch
+            continue
+        converter = converter or Converter(cells, find_habits(cells.layout, batch, cells.usual_mark))
+        yield converter.convert(batch)
+    if converter is None and empty is not None:
+        yield Converter(cells, Habits()).convert(empty)

@@ -1,0 +1,51 @@
+"""Transactions whose failures are the user's to fix, and the SQL that the store's modules share."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import date
+
+import polars as pl
+
+from lending import progress
+from lending.errors import UserError
+from lending.months import shift
+from models import database
+from models.connection import Connection, DatabaseError
+from models.datasets import Schema
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        raise UserError(str(error)) from error
+
+
+@contextmanager
+def reading() -> Iterator[Connection | None]:
+    with _explained(), database.reading() as connection:
+        yield connection
+
+
+@contextmanager
+def writing() -> Iterator[Connection]:
+    with _explained(), database.writing(lambda: progress.say("Waiting for another load to finish...")) as connection:
+        yield connection
+
+
+def read(connection: Connection | None, table: str, schema: Schema, where: str = "TRUE") -> pl.DataFrame:
+    """A database that does not exist yet has empty tables."""
+    return connection.read(table, schema, where) if connection else pl.DataFrame(schema=schema)
+
+
+def in_months(column: str, months: Iterable[date]) -> str:
+    """An SQL condition, with neighbouring months joined into ranges."""
+    ranges: list[list[date]] = []
+    for month in sorted(months):
+        following = shift(month, 1)
+        if ranges and ranges[-1][1] == month:
+            ranges[-1][1] = following
+        else:
+            ranges.append([month, following])
+    return "(" + " OR ".join(f"({column} >= '{start}' AND {column} < '{end}')" for start, end in ranges) + ")"

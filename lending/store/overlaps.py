@@ -1,0 +1,92 @@
+"""Keeps the tables free of double counts. Only months that files share are touched, one month at a time."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date
+
+import polars as pl
+
+from lending import progress
+from lending.store.access import in_months
+from lending.store.merging import merge
+from lending.store.tallies import read_tallies, tally, write_tallies
+from models.columns import schema
+from models.connection import Connection
+from models.datasets import LOANS, SOURCES, Dataset
+
+_SAME_LOAN = ["id", "amount", "income"]
+
+
+@dataclass(frozen=True)
+class Overlap:
+    months: set[date]
+    redated: pl.DataFrame  # Loans that files put in different months.
+
+
+def _redated_loans(connection: Connection) -> pl.DataFrame:
+    """Each `_SAME_LOAN` with each of its months, if it has several."""
+    columns = schema([*_SAME_LOAN, "issued"])
+    rows = pl.concat(
+        connection.read(table, columns, f"id IS NOT NULL AND {where}")
+        for table, where in ((LOANS.table, "NOT merged"), (LOANS.originals, "TRUE"))
+    )
+    rows = rows.filter(pl.col("id").is_duplicated()).unique()
+    return rows.filter(pl.len().over(_SAME_LOAN) > 1)
+
+
+def find_overlap(connection: Connection, dataset: Dataset, source_id: int, repeats: set[date]) -> Overlap:
+    """The months in which a stored file's rows may describe the same things as other rows.
+
+    `repeats` are the months where the file repeats itself.
+    """
+    tallies = read_tallies(connection, dataset)
+    ours = tallies.filter(pl.col("source_id") == source_id)
+    theirs = tallies.filter(pl.col("source_id") != source_id)
+    months = repeats | (set(ours["month"]) & set(theirs["month"])) | set(ours.filter("superseded")["month"])
+    if dataset is not LOANS or not (months or len(theirs)):
+        return Overlap(months, pl.DataFrame())
+    redated = _redated_loans(connection)
+    return Overlap(months | set(redated["issued"]), redated)
+
+
+def _set_aside(connection: Connection, dataset: Dataset, months: set[date]) -> None:
+    """Empty these months, keeping what each file said of them among the originals."""
+    columns = ", ".join(dataset.schema)
+    dated = in_months(dataset.date, months)
+    connection.execute(
+        f"INSERT INTO {dataset.originals} ({columns}) SELECT {columns} FROM {dataset.table} WHERE NOT merged AND {dated}"
+    )
+    connection.execute(f"DELETE FROM {dataset.table} WHERE {dated}")
+    tallied = f"kind = '{dataset.table}' AND {in_months('month', months)}"
+    connection.execute(f"DELETE FROM tallies WHERE source_id IS NULL AND {tallied}")
+    connection.execute(f"UPDATE tallies SET superseded = TRUE WHERE {tallied}")
+
+
+def resolve(connection: Connection, dataset: Dataset, overlap: Overlap, newest: int | None = None) -> Counter[str]:
+    """Rebuild the overlapping months from the originals, and count what became of the `newest` file's rows."""
+    changes: Counter[str] = Counter()
+    if not overlap.months:
+        return changes
+    sources = connection.read("sources", SOURCES)
+    tallies, redated = [], []
+
+    def store(rows: pl.DataFrame) -> None:
+        if len(rows):
+            merged = merge(dataset, rows, sources, newest)
+            connection.write(dataset.table, merged.rows.with_columns(merged=True))
+            tallies.append(tally(dataset, merged.rows))
+            changes.update(merged.changes)
+
+    with progress.bar("Merging with other files", len(overlap.months), "months") as bar:
+        _set_aside(connection, dataset, overlap.months)
+        for month in sorted(overlap.months):
+            rows = connection.read(dataset.originals, dataset.schema, in_months(dataset.date, [month]))
+            if len(overlap.redated):
+                redated.append(rows.join(overlap.redated, on=_SAME_LOAN, how="semi", nulls_equal=True))
+                rows = rows.join(overlap.redated, on=_SAME_LOAN, how="anti", nulls_equal=True)
+            store(rows)
+            bar.update()
+    if redated:
+        store(pl.concat(redated))
+    write_tallies(connection, dataset, tallies, source_id=None)
+    return changes

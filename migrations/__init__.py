@@ -1,0 +1,1 @@
+"""Alembic revisions, run through Flask-Migrate by `models.migrate`."""

@@ -1,0 +1,136 @@
+"""PostgreSQL through psycopg2, with COPY in both directions."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import polars as pl
+import psycopg2
+from psycopg2.extensions import parse_dsn
+
+from models.connection import Connection, Database, DatabaseError
+from models.datasets import Schema
+
+_WRITER_LOCK = 0x4C6F616E  # Any number will do, as long as every writer asks for the same one.
+_URL_FORM = "postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
+# The driver's own words on a failed connection can quote parts of the URL, so they are never passed on.
+_CONNECTION_REMEDIES = {
+    "password": "The server refused the user name or password. Check them in DATABASE_URL.",
+    'role "': "The server does not know that user. Check DATABASE_URL.",
+    "does not exist": "That database does not exist. Create it with `createdb`, or check DATABASE_URL.",
+    "pg_hba.conf": "The server does not accept this user from this host. Check its pg_hba.conf.",
+    "ssl": "The encrypted connection failed. Check `sslmode` in DATABASE_URL.",
+    "too many": "The server has no free connections. Try again later.",
+}
+_REMEDIES = {
+    "53100": "Its disk is full. Free some space and try again",
+    "42501": "Grant this user the right to create and change tables there",
+    "42P07": "Give Loanforest a database of its own",
+}
+
+
+def _parameters(url: str) -> dict[str, str]:
+    scheme, _, rest = url.strip().partition("://")
+    if not re.fullmatch(r"postgres(ql)?(\+\w+)?", scheme):
+        raise DatabaseError(f"DATABASE_URL must look like {_URL_FORM}. Unset it to use SQLite.")
+    malformed = DatabaseError(
+        f"DATABASE_URL is not of the form {_URL_FORM}. In a password, write @ as %40, / as %2F, ? as %3F and % as %25."
+    )
+    # Otherwise the tail of a password would be taken for the host or the database, and shown.
+    if "@" in rest and re.search(r"[@/]", rest.rpartition("@")[0]):
+        raise malformed
+    try:
+        parameters: dict[str, str] = parse_dsn(f"postgresql://{rest}")
+    except (psycopg2.Error, ValueError):
+        raise malformed from None
+    if not re.fullmatch(r"[0-9,]*", parameters.get("port", "")):
+        raise malformed
+    return {"connect_timeout": "5", **parameters, "client_encoding": "utf8"}
+
+
+class _Connection(Connection):
+    def __init__(self, cursor: Any) -> None:
+        self._cursor = cursor
+
+    def execute(self, statement: str) -> None:
+        self._cursor.execute(statement)
+
+    def ask(self, expression: str) -> bool:
+        self._cursor.execute(f"SELECT {expression}")
+        return bool(self._cursor.fetchone()[0])
+
+    def read(self, table: str, schema: Schema, where: str = "TRUE") -> pl.DataFrame:
+        flags = [name for name, dtype in schema.items() if dtype == pl.Boolean]
+        text = io.BytesIO()
+        query = f"SELECT {', '.join(schema)} FROM {table} WHERE {where}"
+        self._cursor.copy_expert(f"COPY ({query}) TO STDOUT (FORMAT csv, HEADER)", text)
+        frame = pl.read_csv(text.getvalue(), schema=schema | dict.fromkeys(flags, pl.String()))
+        return frame.with_columns(pl.col(flags) == "t")
+
+    def write(self, table: str, frame: pl.DataFrame) -> None:
+        if frame.is_empty():
+            return
+        text = io.BytesIO()
+        frame.write_csv(text, include_header=False)
+        text.seek(0)
+        self._cursor.copy_expert(f"COPY {table} ({', '.join(frame.columns)}) FROM STDIN (FORMAT csv)", text, 2**20)
+
+    def has_table(self, table: str) -> bool:
+        return self.ask(f"to_regclass('{table}') IS NOT NULL")
+
+
+class Postgres(Database):
+    engine = "PostgreSQL"
+    dialect = "postgresql+psycopg2"
+
+    def __init__(self, url: str) -> None:
+        self._parameters = _parameters(url)
+        server = ":".join(self._parameters[key] for key in ("host", "port") if key in self._parameters)
+        self.place = f"{self._parameters.get('dbname', 'the default database')} on {server or 'this machine'}"
+
+    def exists(self) -> bool:
+        return True
+
+    @contextmanager
+    def _connect(self) -> Iterator[Any]:
+        """Closing rolls back whatever was not committed."""
+        problem = f"Cannot use the PostgreSQL database {self.place}."
+        try:
+            raw = psycopg2.connect(**self._parameters)
+        except psycopg2.Error as error:
+            remedies = (remedy for sign, remedy in _CONNECTION_REMEDIES.items() if sign in str(error).lower())
+            down = "The server does not answer. Start it, check DATABASE_URL, or unset that to use SQLite."
+            raise DatabaseError(f"{problem} {next(remedies, down)}") from None
+        try:
+            with closing(raw):
+                yield raw
+        except psycopg2.Error as error:
+            said = error.diag.message_primary or "the connection was lost"
+            remedy = _REMEDIES.get(error.pgcode or "", "Check the server and try again")
+            raise DatabaseError(f"{problem} The server said: {said}. {remedy}; nothing stored was changed.") from None
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self._connect() as raw:
+            raw.set_session(isolation_level="REPEATABLE READ", readonly=True)
+            yield _Connection(raw.cursor())
+
+    @contextmanager
+    def writing(self, on_wait: Callable[[], None]) -> Iterator[Connection]:
+        with self._connect() as raw:
+            raw.set_session(isolation_level="READ COMMITTED")  # To see what the writer before us committed.
+            connection = _Connection(raw.cursor())
+            if not connection.ask(f"pg_try_advisory_xact_lock({_WRITER_LOCK})"):
+                on_wait()
+                connection.execute(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
+            yield connection
+            raw.commit()
+
+    @contextmanager
+    def for_migration(self) -> Iterator[Any]:
+        with self._connect() as raw:
+            raw.cursor().execute(f"SELECT pg_advisory_lock({_WRITER_LOCK})")
+            raw.commit()
+            yield raw

@@ -1,0 +1,50 @@
+from typing import Any
+
+import click
+
+from lending.charts import Table
+from scripts.printing import print_json, print_table
+
+
+def _span(months: list[str] | None) -> str:
+    return " to ".join(months) if months else "-"
+
+
+def _print(status: dict[str, Any]) -> None:
+    click.echo(f"Database: {status['database']['engine']}, {status['database']['place']}\n")
+    kinds = ("loans", "rejections", "unemployment")
+    rows = [[kind, f"{status[kind]:,}", _span(status["months"].get(kind))] for kind in kinds]
+    print_table(Table(title="Stored", columns=["Data", "Rows", "Months"], rows=rows))
+    if status["files"]:
+        click.echo(f"The loans amount to ${status['loan_amount']:,.0f}.\n")
+        rows = [
+            [str(file["number"]), file["name"], "synthetic " * file["synthetic"] + file["kind"]]
+            + [f"{file['rows']:,}", file["snapshot"], file["loaded"]]
+            for file in status["files"]
+        ]
+        print_table(Table(title="Files", columns=["Number", "Name", "Holds", "Rows", "As of", "Loaded"], rows=rows))
+    else:
+        click.echo(
+            "Nothing is loaded. Get files with `loanforest download` or `sample`, then `loanforest load` them.\n"
+        )
+    rows = [[task, model["source"], _learned_from(model)] for task, model in status["models"].items()]
+    print_table(Table(title="Models", columns=["Task", "Model", "Learned from"], rows=rows))
+
+
+def _learned_from(model: dict[str, Any]) -> str:
+    if "error" in model:
+        return str(model["error"])
+    return f"{'synthetic ' * model['synthetic']}data of {_span([model['first_month'], model['last_month']])}"
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(as_json: bool) -> None:
+    """Show what is loaded, and which models answer."""
+    from lending import store, tasks
+
+    status = store.summary() | {"models": tasks.overview()}
+    if as_json:
+        print_json(status)
+    else:
+        _print(status)
