@@ -1,0 +1,108 @@
+"""The constants and records that the kernels share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+# A feature's values are coded in one byte. The last code means "missing".
+CODES = 256
+MISSING = 255
+MAX_FEATURES = 65_535
+
+# Kinds of node. A numeric split sends a row right if (code + kind) % 256 > threshold: adding 1 wraps MISSING to 0.
+MISSING_RIGHT, MISSING_LEFT, CATEGORICAL, LEAF = range(4)
+SUBSET_BYTES = CODES // 8  # a categorical split has a bit for each code, set if it goes right
+
+SQUARED_ERROR, GINI, LOG_RANK = range(3)
+
+# A row being grown on is one vector of four floats, so one instruction adds it to a bin or moves it to a child.
+LANES = 4
+COUNT, WEIGHT, SUM, ROW = range(LANES)
+EVENTS = ROW  # what the log-rank criterion adds up in that lane instead
+
+BATCH = 4  # features whose histograms are filled in one pass over a node's rows
+SMALL_NODE = 24  # up to this many rows, comparing all pairs is quicker than a histogram
+SMALL_BATCH = 8  # features that such a node tries at once
+
+
+class Table(NamedTuple):
+    """The training data, shared by all trees and never written to."""
+
+    codes: np.ndarray  # uint8 (rows, features)
+    categorical: np.ndarray  # bool per feature
+    has_missing: np.ndarray  # bool per feature
+    target: np.ndarray  # float64 per row: a number, a class, or time index * (causes + 1) + event
+    weight: np.ndarray  # float64 per row
+    rows: np.ndarray  # uint32: the rows of positive weight; for the log-rank criterion, in order of time
+
+
+class Rules(NamedTuple):
+    """How to grow a tree, with every fraction already turned into a number."""
+
+    criterion: int
+    n_outputs: int  # classes, or causes; 1 for a regression
+    max_features: int
+    max_depth: int
+    max_leaves: int
+    min_split: int
+    min_leaf: int
+    min_events: int
+    min_weight_fraction: float
+    min_decrease: float
+    n_draws: int  # size of the bootstrap sample; 0 takes every row once
+    balance: bool  # whether to give the classes equal weight within each sample
+    origin: float  # subtracted from a numeric target, so that a large offset costs no precision
+    scale: float  # then multiplies it, so that no square overflows; gains are in these units
+    cause_weights: np.ndarray
+
+
+class Split(NamedTuple):
+    """The best split found so far. The subset of a categorical one is in the workspace."""
+
+    gain: float  # negative while there is none
+    feature: int
+    kind: int
+    threshold: int
+    n_left: int
+
+
+class Workspace(NamedTuple):
+    """One thread's scratch arrays. `histograms` and `occupied` are all zero between uses."""
+
+    random: np.ndarray  # the generator's state
+    draws: np.ndarray  # how often the bootstrap drew each of `Table.rows`
+    records: np.ndarray  # (2 * rows, LANES): nodes at even depths use the first half, their children the second
+    addends: np.ndarray  # (rows, width): the log-rank terms of the current node's rows
+    stack: np.ndarray  # (start, end, depth) of each node still to grow
+    features: np.ndarray  # a permutation of the features, shuffled in part at each node
+    candidates: np.ndarray  # the features that the current node tries
+    constant_until: np.ndarray  # per feature: it is constant in every node still to grow that starts before this row
+    histograms: np.ndarray  # (BATCH, CODES, width)
+    occupied: np.ndarray  # (BATCH, CODES): 255 for each bin that holds a row
+    bins: np.ndarray  # one feature's occupied bins, in the order in which they are cut
+    left: np.ndarray  # (bins, width): the sums up to and including each of those
+    gains: np.ndarray  # the gain of cutting after each of those
+    categories: np.ndarray  # (CODES, width): the sums of each category, while they are being sorted
+    subset: np.ndarray  # the best categorical split
+    label_weights: np.ndarray  # a weight for each class or kind of event
+    small_rows: np.ndarray  # float32 (SMALL_NODE, 2): weight and weighted target
+    small_codes: np.ndarray  # float32 (SMALL_NODE, SMALL_BATCH)
+    small_best: np.ndarray  # float32 (3, SMALL_BATCH): gain, code and left count of each lane's best cut
+    small_lanes: np.ndarray  # (2 * features, 2): the feature and the kind of split that each lane tries
+
+
+class Grown(NamedTuple):
+    """Trees as the grower writes them and as they are saved: node after node, each before its left then right subtree.
+
+    That order implies the links, so batches of trees join by concatenation and no saved index can point astray.
+    """
+
+    kind: np.ndarray  # per node
+    feature: np.ndarray  # per split
+    threshold: np.ndarray  # per split
+    subset: np.ndarray  # SUBSET_BYTES per categorical split
+    weight: np.ndarray  # per leaf
+    mean: np.ndarray  # per leaf, for squared error; the other criteria keep a tally of the leaf's labels:
+    tally_size: np.ndarray  # per leaf
+    tally_label: np.ndarray  # per entry, ascending in time for the log-rank criterion
+    tally_weight: np.ndarray  # per entry

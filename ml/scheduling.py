@@ -1,0 +1,80 @@
+"""Where trees are grown: on this machine's threads, or on a Dask cluster if that is joblib's active backend.
+
+Either way they go out in batches and are put together in the order of their seeds, so the forest is the same.
+"""
+
+import pickle
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+import numpy as np
+
+from ml.layout import Grown, Rules, Table
+from ml.trees import join, narrow
+
+Progress = Callable[[int, int], object]
+Batch = tuple[Grown, np.ndarray]
+
+BATCH_ROWS = 400_000  # rows times trees in a batch: enough to hide its set-up, few enough for steady progress
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that growing a tree takes, but its seed."""
+
+    engine: Callable[[Table, Rules, np.ndarray, np.ndarray], Batch]
+    table: Table
+    rules: Rules
+
+    def run(self, seeds: np.ndarray, stop: np.ndarray | None = None) -> Batch:
+        grown, gains = self.engine(self.table, self.rules, seeds, np.zeros(1, bool) if stop is None else stop)
+        # Copies of the right size and the least width, so that the grower's roomy buffers can go.
+        kept = (
+            array.copy() if name in ("feature", "mean") else narrow(array) for name, array in grown._asdict().items()
+        )
+        return Grown(*kept), gains
+
+
+def grow_forest(job: Job, seeds: np.ndarray, n_threads: int, progress: Progress | None) -> Batch:
+    """Grow a tree for each seed. Also returns each tree's gains by feature."""
+    client = getattr(joblib.parallel.get_active_backend()[0], "client", None)
+    n_workers = n_threads if client is None else 4 * joblib.effective_n_jobs(-1)
+    rounds = -(-len(seeds) * len(job.table.rows) // (BATCH_ROWS * n_workers))
+    batches = np.array_split(seeds, min(len(seeds), rounds * n_workers))
+    parts, gains, done = [], [], 0
+    with closing(_on_threads(job, batches, n_threads) if client is None else _on_dask(job, batches, client)) as results:
+        for part, part_gains in results:
+            parts.append(part)
+            gains.append(part_gains)
+            done += len(part_gains)
+            if progress is not None:
+                progress(done, len(seeds))
+    return join(parts), np.concatenate(gains)
+
+
+def _on_threads(job: Job, batches: list[np.ndarray], n_threads: int) -> Generator[Batch, None, None]:
+    """Even one thread is not the caller's, which stays free to hear Ctrl-C and then stops the kernels in mid-tree."""
+    stop = np.zeros(1, bool)
+    with ThreadPoolExecutor(n_threads) as pool:
+        try:
+            yield from pool.map(lambda seeds: job.run(seeds, stop), batches)
+        finally:
+            stop[0] = True
+            pool.shutdown(cancel_futures=True)
+
+
+def _on_dask(job: Job, batches: list[np.ndarray], client: Any) -> Generator[Batch, None, None]:
+    """The job is the result of a task, which each worker fetches once.
+
+    Scattered data would be lost with the worker that held it. A task the scheduler can simply run again.
+    """
+    import dask
+
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+        shared = client.submit(pickle.loads, pickle.dumps(job, protocol=5), pure=False)
+    parallel = joblib.Parallel(n_jobs=max(2, joblib.effective_n_jobs(-1)), batch_size=1, return_as="generator")
+    yield from parallel(joblib.delayed(Job.run)(shared, seeds) for seeds in batches)

@@ -1,0 +1,182 @@
+"""Short vectors for numba kernels, which LLVM maps to whatever the processor has (AVX2, NEON, or plain scalars).
+
+A vector is 32 bytes: four float64 or eight float32. Arithmetic and comparisons work lane by lane, and a scalar
+operand stands for a vector full of it. Positions are tuples of indices, never negative. As with ordinary indexing,
+they are checked only under NUMBA_BOUNDSCHECK=1.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+BYTES = 32
+
+
+class Vector(types.Type):
+    """The numba type of a vector of floats, or of the booleans that comparing two gives."""
+
+    def __init__(self, dtype: Any, lanes: int | None = None) -> None:
+        self.dtype = dtype
+        self.lanes = lanes or 8 * BYTES // dtype.bitwidth
+        super().__init__(f"Vector({dtype}, {self.lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, down: int = 0, across: int = 0) -> Any:
+    """Point at array[position], the first two arguments, moved along the first and the last axis."""
+    array_type, position_type = signature.args[:2]
+    values = cgutils.unpack_tuple(builder, args[1])
+    indices = [
+        context.cast(builder, value, kind, types.intp) for value, kind in zip(values, position_type, strict=True)
+    ]
+    indices[0] = builder.add(indices[0], indices[0].type(down))
+    indices[-1] = builder.add(indices[-1], indices[-1].type(across))
+    array = context.make_array(array_type)(context, builder, args[0])
+    return cgutils.get_item_pointer(
+        context, builder, array_type, array, indices, boundscheck=context.enable_boundscheck
+    )
+
+
+def _span(context: Any, builder: Any, signature: Any, args: Any, vector: Any) -> Any:
+    """Point at the vector that starts at array[position]."""
+    _address(context, builder, signature, args, across=vector.count - 1)  # for the bounds check alone
+    return builder.bitcast(_address(context, builder, signature, args), vector.as_pointer())
+
+
+def _pack(builder: Any, lanes: list[Any]) -> Any:
+    vector = ir.VectorType(lanes[0].type, len(lanes))(ir.Undefined)
+    for index, lane in enumerate(lanes):
+        vector = builder.insert_element(vector, lane, cgutils.int32_t(index))
+    return vector
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    if isinstance(kind, Vector):
+        return value
+    return _pack(builder, [context.cast(builder, value, kind, vector.dtype)] * vector.lanes)
+
+
+@intrinsic
+def full(typing: Any, value: Any) -> Any:
+    """A vector with `value` in every lane, of that value's precision."""
+    vector = Vector(value)
+    return vector(value), lambda context, builder, _, args: _spread(context, builder, args[0], value, vector)
+
+
+@intrinsic
+def load(typing: Any, array: Any, position: Any) -> Any:
+    """The vector that starts at `array[position]` and runs along the last axis."""
+    vector = Vector(array.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_span(context, builder, signature, args, context.get_value_type(vector)), align=4)
+
+    return vector(array, position), build
+
+
+@intrinsic
+def load_down(typing: Any, array: Any, position: Any) -> Any:
+    """The vector that starts at `array[position]` and runs along the first axis."""
+    vector = Vector(array.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        addresses = [_address(context, builder, signature, args, down=lane) for lane in range(vector.lanes)]
+        return _pack(builder, [builder.load(address) for address in addresses])
+
+    return vector(array, position), build
+
+
+@intrinsic
+def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
+    """Write a vector where `load` would read it."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _span(context, builder, signature, args, args[2].type), align=4)
+
+    return (types.void(array, position, vector), build) if vector == Vector(array.dtype) else None
+
+
+@intrinsic
+def take_flags(typing: Any, array: Any, position: Any) -> Any:
+    """Clear the 64 bytes from `array[position]` on, and return a bit for each: set if the byte was 128 or more."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zeros = ir.VectorType(ir.IntType(8), 64)(None)
+        address = _span(context, builder, signature, args, zeros.type)
+        flags = builder.icmp_signed("<", builder.load(address, align=1), zeros)
+        builder.store(zeros, address, align=1)
+        return builder.bitcast(flags, ir.IntType(64))
+
+    return types.int64(array, position), build
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The position of the lowest set bit of an integer that is not zero."""
+    return bits(bits), lambda context, builder, _, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+@intrinsic
+def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """Lanes of `chosen` where `mask` holds, and of `otherwise` (a vector or a scalar) elsewhere."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(args[0], args[1], _spread(context, builder, args[2], otherwise, chosen))
+
+    return chosen(mask, chosen, otherwise), build
+
+
+@intrinsic
+def largest(typing: Any, vector: Any) -> Any:
+    """The largest lane."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = [builder.extract_element(args[0], cgutils.int32_t(lane)) for lane in range(vector.lanes)]
+        while len(lanes) > 1:
+            pairs = zip(lanes[::2], lanes[1::2], strict=True)
+            lanes = [builder.select(builder.fcmp_ordered(">", a, b), a, b) for a, b in pairs]
+        return lanes[0]
+
+    return vector.dtype(vector), build
+
+
+def _define(operation: Any, instruction: str, comparison: str | None = None) -> None:
+    """Give vectors an operator that is one LLVM instruction."""
+
+    @intrinsic
+    def apply(typing: Any, a: Any, b: Any) -> Any:
+        vector = a if isinstance(a, Vector) else b
+
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            operands = [
+                _spread(context, builder, value, kind, vector) for value, kind in zip(args, (a, b), strict=True)
+            ]
+            return getattr(builder, instruction)(*([comparison] if comparison else []), *operands)
+
+        return (Vector(types.boolean, vector.lanes) if comparison else vector)(a, b), build
+
+    @overload(operation, jit_options={"forceinline": True})
+    def _choose(a, b):  # type: ignore[no-untyped-def]  # numba wants the same signature as the lambda's
+        return (lambda a, b: apply(a, b)) if isinstance(a, Vector) or isinstance(b, Vector) else None
+
+
+_define(operator.add, "fadd")
+_define(operator.iadd, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.gt, "fcmp_ordered", ">")
+_define(operator.ge, "fcmp_ordered", ">=")
+_define(operator.eq, "fcmp_ordered", "==")
