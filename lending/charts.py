@@ -47,6 +47,10 @@ def series(name: str, x: Iterable[Any], y: Iterable[Any], style: Style = "line")
     return Series(name=name, style=style, x=[v if isinstance(v, str) else plain(v) for v in x], y=[plain(v) for v in y])
 
 
+def band(name: str, x: Iterable[Any], low: Iterable[Any], high: Iterable[Any]) -> Series:
+    return {**series(name, x, low, "band"), "y_high": [plain(v) for v in high]}
+
+
 def plain(value: Any) -> float | None:
     """A float that JSON can hold, to the five digits that a chart can show."""
     return None if value is None or value != value else float(f"{value:.5g}")

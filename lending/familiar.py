@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import polars as pl
 
-from lending import features
+from lending import features, months
 
 # Where a value past the training range changes the meaning of an answer. Any count may be a record without harm.
 RANGED = ("amount", "term", "income", "dti", "credit_score", "rate")
+STALE_MONTHS = 12
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,11 @@ class Familiar:
     ranges: dict[str, tuple[float, float]]
     categories: dict[str, list[str]]
     usually_known: list[str]  # a blank in one of these is a gap; elsewhere it can mean "never happened"
+    last_month: str
 
     @classmethod
     def fit(cls, frame: pl.DataFrame, columns: Sequence[str]) -> Self:
-        columns = [name for name in columns if name in frame.columns]
+        columns = [name for name in columns if name in frame.columns and name != "issued"]
         ranges = frame.select(pl.col(name).cast(pl.Float64) for name in columns if name in RANGED)
         return cls(
             ranges={c.name: (c.to_frame().min().item(), c.to_frame().max().item()) for c in ranges},
@@ -30,7 +32,12 @@ class Familiar:
                 if features.is_category(name)
             },
             usually_known=[name for name in columns if frame[name].null_count() <= 0.02 * len(frame)],
+            last_month=months.iso(frame.select(pl.col("issued").max()).item()),
         )
+
+    def outside(self, **values: float) -> list[str]:
+        """Which of one row's values lie beyond the ranges seen."""
+        return [n for n, (low, high) in self.ranges.items() if n in values and not low <= values[n] <= high]
 
     def notes(self, frame: pl.DataFrame) -> pl.Series:
         """For each row, how it differs from the training data, or null."""
@@ -45,6 +52,9 @@ class Familiar:
         for name in self.usually_known:
             if name in frame.columns:
                 remarks.append((pl.col(name).is_null(), f"{name} unknown"))
+        if "issued" in frame.columns:
+            stale = pl.col("issued") > months.shift(months.parse(self.last_month), STALE_MONTHS)
+            remarks.append((stale, f"dated long after the model's last month ({self.last_month})"))
         absent = [name for name in self.usually_known if name not in frame.columns]
         if absent:
             listed = ", ".join(absent) if len(absent) <= 3 else f"{len(absent)} of the model's inputs"

@@ -4,6 +4,8 @@ from datetime import date
 
 import polars as pl
 
+REPORTING_LAG = 4  # months from a missed payment to the charge-off that makes the default known
+
 
 def shift(month: date, months: int) -> date:
     year, index = divmod(month.year * 12 + month.month - 1 + months, 12)

@@ -55,7 +55,7 @@ class Report(TypedDict):
 
 def sections(report: Report) -> list[Section]:
     """The whole report, in reading order."""
-    return [_figures(report), _data(report), *report["sections"], _inputs(report), _verdict(report)]
+    return [figures(report), _data(report), *report["sections"], _inputs(report), _verdict(report)]
 
 
 def span(period: Period) -> str:
@@ -73,7 +73,7 @@ def drift_level(psi: float) -> str:
     return "stable" if psi < 0.1 else "shifting" if psi < 0.25 else "shifted"
 
 
-def _figures(report: Report) -> Section:
+def figures(report: Report) -> Section:
     fitted, held_out = report["fitted"], report["held_out"]
     rows = [
         [

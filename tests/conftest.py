@@ -8,6 +8,8 @@ from hypothesis import settings
 
 from scripts.main import main
 
+pytest_plugins = ["tests.postgres"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -5,6 +5,8 @@ from typing import Literal
 
 from lending.tasks.base import About
 
+Level = Literal["good", "fair", "low", "very_low"]
+
 
 @dataclass(frozen=True)
 class Applicant:
@@ -19,7 +21,7 @@ class Applicant:
 class Approval:
     probability: float
     average: float  # the share of all applications that became loans
-    level: Literal["good", "fair", "low", "very_low"]
+    level: Level
     verdict: str
     outside: list[str]  # sentences; if there are any, the model has seen nobody like this and a page shows no figure
     model: About
@@ -38,7 +40,7 @@ class Price:
     likely: Offer
     best: Offer
     worst: Offer
-    coverage: float  # the share of held-out loans whose rate fell between `best` and `worst`
+    coverage: float  # the share of held-out loans whose sub-grade fell between `best` and `worst`
     rates_month: str  # YYYY-MM: whose rates these are
     model: About
 

@@ -77,3 +77,22 @@ def group_means(known_groups: np.ndarray, known_values: np.ndarray, groups: np.n
     size = codes.max() + 1
     totals, counts = np.bincount(known, known_values, size), np.bincount(known, minlength=size)
     return ((totals + known_values.mean()) / (counts + 1))[asked]
+
+
+def against_baseline(figure: Metric) -> str:
+    """For a figure where more is better: "AUC 0.926, clearly better than the baseline's 0.861"."""
+    value, low, high, baseline = figure["value"], figure["low"], figure["high"], figure["baseline"]
+    assert low is not None and high is not None and baseline is not None
+    word = (
+        "clearly better than" if low > baseline else "worse than" if high < baseline else "not clearly different from"
+    )
+    return f"{figure['label']} {value:.3f}, {word} the baseline's {baseline:.3f}"
+
+
+def probability_verdict(figures: dict[str, Metric]) -> str:
+    gap = figures["calibration_error"]["value"]
+    trust = "can be taken at face value" if gap <= 0.02 else "are a rough guide only"
+    return (
+        f"On months that it had not seen, the model scores {against_baseline(figures['auc'])}. "
+        f"Its probabilities were off by {100 * gap:.1f} points on average, so they {trust}."
+    )

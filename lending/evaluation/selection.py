@@ -1,7 +1,10 @@
 """Choosing the rows to learn from, with an account of the rest, and holding out the latest months."""
 
+from collections import Counter
+from collections.abc import Sequence
 from datetime import date
 
+import numpy as np
 import polars as pl
 
 from lending import months
@@ -17,7 +20,11 @@ class Selection:
     def __init__(self, task: str, rows: pl.DataFrame) -> None:
         self.task = task
         self.rows = rows
-        self.left_out: list[LeftOut] = []
+        self._counts: Counter[str] = Counter()
+
+    @property
+    def left_out(self) -> list[LeftOut]:
+        return [LeftOut(reason=reason, rows=rows) for reason, rows in self._counts.items() if rows]
 
     def keep(self, condition: pl.Expr, otherwise: str) -> None:
         kept = self.rows.filter(condition)
@@ -25,13 +32,16 @@ class Selection:
         self.rows = kept
 
     def count(self, reason: str, rows: int) -> None:
-        if rows:
-            self.left_out.append(LeftOut(reason=reason, rows=rows))
+        self._counts[reason] += rows
 
     def keep_issued_by(self, as_of: date | None) -> None:
         self.keep(pl.col("issued").is_not_null(), "The month is unknown")
         if as_of:
             self.keep(pl.col("issued") <= as_of, f"After {as_of:%B %Y}")
+
+    def keep_complete(self, required: Sequence[str]) -> None:
+        for name in required:
+            self.keep(pl.col(name).is_not_null(), f"No value for {name}")
 
     def too_little(self, problem: str) -> NotEnoughData:
         reasons = "; ".join(f"{part['reason']} ({part['rows']:,})" for part in self.left_out)
@@ -66,3 +76,9 @@ class Selection:
 def period(rows: pl.DataFrame) -> Period:
     first, last = rows.select(first=pl.col("issued").min(), last=pl.col("issued").max()).row(0)
     return Period(first_month=months.iso(first), last_month=months.iso(last), rows=len(rows))
+
+
+def recency(rows: pl.DataFrame, half_life: float) -> np.ndarray:
+    """A weight for each row: 1 in the latest month, halving with every `half_life` months of age."""
+    month = months.number(pl.col("issued"))
+    return rows.select(0.5 ** ((month.max() - month) / half_life)).to_series().to_numpy()

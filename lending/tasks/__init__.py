@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +14,7 @@ from lending.errors import UserError
 if TYPE_CHECKING:
     import polars as pl
 
+    from lending.reports import Report
     from lending.tasks.base import Model, Options, Source
 
 TASKS = ("approval", "grade", "quality", "survival")
@@ -34,26 +37,26 @@ def train(task: str, options: Options) -> Model:
 
 def current(task: str) -> Any:
     """The user's own model if there is one, else the starter. Read again whenever the file is replaced."""
-    path, source = _locate(task)
-    try:
-        found = path.stat()
-    except FileNotFoundError:
-        raise UserError(f"There is no {task} model yet. Load data and run `loanforest train {task}`.") from None
-    return _open(task, path, source, (found.st_ino, found.st_mtime_ns, found.st_size))
+    return _open(task, *_locate(task))
+
+
+def report(task: str) -> tuple[Report, Source]:
+    """The current model's report, without the cost of importing the estimators."""
+    from lending import saved
+
+    path, source, _ = _locate(task)
+    return saved.read(path, task)["report"], source
 
 
 def overview() -> dict[str, dict[str, Any]]:
     """For each task, which model answers and what it learned from, or why none can."""
-    from lending import saved
-
     found: dict[str, dict[str, Any]] = {}
     for task in TASKS:
-        path, source = _locate(task)
         try:
-            report = saved.read(path, task)["report"]
-            found[task] = {"source": source, **report["data"], "synthetic": report["synthetic"]}
+            described, source = report(task)
+            found[task] = {"source": source, **described["data"], "synthetic": described["synthetic"]}
         except UserError as error:
-            found[task] = {"source": source, "error": str(error)}
+            found[task] = {"source": "trained", "error": str(error)}
     return found
 
 
@@ -64,11 +67,17 @@ def score(task: str, frame: pl.DataFrame) -> pl.DataFrame:
     return scoring.score(current(task), frame)
 
 
-def _locate(task: str) -> tuple[Path, Source]:
+def _locate(task: str) -> tuple[Path, Source, tuple[int, ...]]:
+    """The file that answers for a task, and numbers that change when it is replaced."""
     from lending import saved
 
-    trained = saved.trained_path(task)
-    return (trained, "trained") if trained.exists() else (saved.starter_path(task), "starter")
+    places: dict[Source, Callable[[str], Path]] = {"trained": saved.trained_path, "starter": saved.starter_path}
+    for source, place in places.items():
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path = place(task)
+            found = path.stat()
+            return path, source, (found.st_ino, found.st_mtime_ns, found.st_size)
+    raise UserError(f"There is no {task} model yet. Load data and run `loanforest train {task}`.")
 
 
 @lru_cache(maxsize=len(TASKS))

@@ -9,6 +9,7 @@ from lending import progress
 from lending.tasks.base import Engine
 
 Kind = Literal["RandomForestClassifier", "RandomForestRegressor"]
+MOST_ROWS_A_TREE = 200_000
 
 
 def grow(
@@ -29,3 +30,8 @@ def grow(
     forest = getattr(ml, kind)(tree_engine="own" if engine == "own" else "sklearn", **settings)
     with progress.bar(description, forest.n_estimators, "trees") as bar:
         return forest.fit(X, y, sample_weight, progress=lambda done, _: bar.update(done - bar.n))
+
+
+def sized(rows: int, leaf: int) -> dict[str, Any]:
+    """Settings that keep a tree's cost and size bounded however many rows there are."""
+    return {"min_samples_leaf": leaf, "max_samples": MOST_ROWS_A_TREE if rows > MOST_ROWS_A_TREE else None}

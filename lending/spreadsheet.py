@@ -1,0 +1,12 @@
+"""CSV that is safe to open in a spreadsheet."""
+
+from typing import BinaryIO
+
+import polars as pl
+
+
+def write_csv(frame: pl.DataFrame, file: BinaryIO) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which makes it stay text."""
+    safe = frame.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'${1}"))
+    for number, part in enumerate(safe.iter_slices(200_000) if len(safe) else [safe]):
+        file.write(part.write_csv(include_header=number == 0, float_precision=6).encode())

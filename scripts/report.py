@@ -1,0 +1,24 @@
+"""`loanforest report`"""
+
+import click
+
+from lending.tasks import TASKS
+
+
+@click.command()
+@click.argument("task", type=click.Choice(TASKS, case_sensitive=False), metavar="TASK")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON, with its charts' data.")
+def command(task: str, as_json: bool) -> None:
+    """Show how good a model is, and what it learned from.
+
+    TASK is approval, grade, quality or survival. `loanforest serve` shows the same report with its charts.
+    """
+    from lending import reports, tasks
+    from scripts.printing import print_json, print_sections
+
+    report, source = tasks.report(task)
+    if as_json:
+        print_json({"source": source, **report})
+    else:
+        click.secho(f"{report['title']}: the {source} model\n", bold=True)
+        print_sections(reports.sections(report))
