@@ -1,10 +1,43 @@
-"""The borrower's page."""
+"""The borrower's page. What is typed arrives in a post's body, is answered, and is not kept."""
 
-from flask import Blueprint, render_template
+from bisect import bisect
+
+from flask import Blueprint, render_template, request
+
+from app import applicants
+from app.errors import operators_fault
+from app.fields import InvalidFields
+from lending import borrower, tasks
 
 blueprint = Blueprint("borrower", __name__)
 
+SHADE_EDGES = (0.02, 0.10, 0.25, 0.40, 0.55, 0.70)
+
+
+@blueprint.app_template_filter()
+def shade(chance: float) -> int:
+    """Which of borrower.css's shades a chance gets."""
+    return bisect(SHADE_EDGES, chance)
+
 
 @blueprint.get("/")
-def page() -> str:
-    return render_template("base.html")
+def form() -> str:
+    with operators_fault():
+        return _page(model=tasks.current("approval").about())
+
+
+@blueprint.post("/")
+def answer() -> str | tuple[str, int]:
+    try:
+        applicant = applicants.from_form(request.form)
+    except InvalidFields as error:
+        return _page(errors=error.fields), 422
+    with operators_fault():
+        found = borrower.answer(applicant)
+    return _page(applicant=applicant, answer=found, guessed=applicants.guess(request.form))
+
+
+def _page(errors: dict[str, str] | None = None, **context: object) -> str:
+    return render_template(
+        "borrower/page.html", values=request.form, errors=errors or {}, guesses=applicants.GUESSES, **context
+    )

@@ -59,13 +59,17 @@ class Number:
         )
 
 
-def check(model: type[Checked], values: Mapping[str, Any]) -> Checked:
-    """Validate a form or a JSON object, in which blank and null mean absent. Raises InvalidFields."""
+def check(model: type[Checked], values: Mapping[str, Any], if_blank: Mapping[str, str] | None = None) -> Checked:
+    """Validate a form or a JSON object, in which blank and null mean absent. Raises InvalidFields.
+
+    `if_blank` words the complaint about an absent field.
+    """
     given = {name: value for name, value in values.items() if not _is_blank(value)}
     try:
         return model.model_validate(given)
     except ValidationError as error:
         problems = {".".join(map(str, found["loc"])) or "body": _sentence(found) for found in error.errors()[:20]}
+        problems |= {name: text for name, text in (if_blank or {}).items() if name in problems and name not in given}
         raise InvalidFields(problems) from None
 
 

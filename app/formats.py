@@ -13,6 +13,13 @@ def dollars(value: float, places: int = 0) -> str:
     return f"{'−' if round(value, places) < 0 else ''}${abs(value):,.{places}f}"
 
 
+def brief_dollars(value: float) -> str:
+    for unit, letter in ((1e9, "B"), (1e6, "M")):
+        if value >= unit:
+            return dollars(value / unit, 1) + letter
+    return dollars(value)
+
+
 def percent(fraction: float, places: int = 1) -> str:
     return f"{fraction:z.{places}%}".replace("-", "−")
 

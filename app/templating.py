@@ -12,6 +12,7 @@ from lending import reports
 from lending.charts import Table
 
 STATIC = Path(__file__).parent / "static"
+FILTERS = ("brief_dollars", "chance", "dollars", "integer", "month", "percent", "prose")
 A_YEAR = 365 * 24 * 3600
 
 
@@ -24,8 +25,7 @@ def init_app(app: Flask) -> None:
 def configure(environment: Environment) -> None:
     """What ui.html needs. None of it depends on a request, so an exported page can use it too."""
     environment.trim_blocks = environment.lstrip_blocks = True
-    for function in (formats.dollars, formats.percent, formats.chance, formats.integer, formats.month, formats.prose):
-        environment.filters[function.__name__] = function
+    environment.filters.update({name: getattr(formats, name) for name in FILTERS})
     environment.globals.update(
         chart_tables=alternatives.chart_tables, word_columns=word_columns, SYNTHETIC=reports.SYNTHETIC
     )

@@ -1,0 +1,66 @@
+"""What a borrower may enter. The form and the API share these limits, and so refuse the same things."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel
+
+from app.fields import InvalidFields, Number, check
+from lending.borrower.shapes import Applicant
+from models.columns import TERMS
+
+MOST_DTI = 10_000
+
+# For those who do not know their score: a typical score for each description.
+GUESSES = {
+    "excellent": (780, "Excellent", "Many years of credit, never late, little owed on cards"),
+    "very_good": (740, "Very good", "Several years of credit, never late"),
+    "good": (700, "Good", "Rarely late, or a good part of your card limits in use"),
+    "fair": (650, "Fair", "A few late payments, or cards near their limits"),
+    "poor": (570, "Poor", "Recent missed payments, collections or a bankruptcy"),
+}
+
+
+def _known_term(months: float) -> int:
+    if months not in TERMS:
+        raise ValueError("Choose 36 or 60 months.")
+    return int(months)
+
+
+# These bound what can be true. Whether the model has seen the like is for the model to say.
+Amount = Annotated[float, Number(1, 10_000_000, "dollars")]
+Income = Annotated[float, Number(1, 100_000_000, "dollars")]
+Score = Annotated[float, Number(300, 850)]
+Dti = Annotated[float, Number(0, MOST_DTI, "percent")]
+Term = Annotated[float, Number(min(TERMS), max(TERMS)), AfterValidator(_known_term)]
+
+_IF_BLANK = {
+    "amount": "Enter the amount that you would like to borrow.",
+    "income": "Enter your yearly income.",
+    "debt": "Enter your monthly debt payments, or 0 if you have none.",
+    "credit_score": "Enter your score, or choose a description below.",
+}
+
+
+class Form(BaseModel):
+    amount: Amount
+    term: Term = 36
+    income: Income
+    debt: Annotated[float, Number(0, 10_000_000, "dollars")]
+    credit_score: Score
+
+
+def guess(entries: Mapping[str, str]) -> int | None:
+    """The score that stands in for a description, when no score was typed."""
+    if entries.get("credit_score", "").strip() or entries.get("guess") not in GUESSES:
+        return None
+    return GUESSES[entries["guess"]][0]
+
+
+def from_form(entries: Mapping[str, str]) -> Applicant:
+    """Raises InvalidFields."""
+    form = check(Form, {**entries, "credit_score": guess(entries) or entries.get("credit_score")}, _IF_BLANK)
+    dti = 1200 * form.debt / form.income
+    if dti > MOST_DTI:
+        raise InvalidFields({"income": "That is very little beside your debt payments. Enter a whole year's income."})
+    return Applicant(form.amount, form.credit_score, dti, form.income, int(form.term))
