@@ -29,6 +29,10 @@ class Connection(ABC):
         """These columns of the matching rows, in no particular order."""
 
     @abstractmethod
+    def slices(self, table: str) -> list[str]:
+        """Conditions that cut a table into parts, each of which can be read without scanning the others."""
+
+    @abstractmethod
     def write(self, table: str, frame: pl.DataFrame) -> None:
         """Append rows. Columns that the frame lacks are null."""
 

@@ -13,6 +13,7 @@ from psycopg2.extensions import parse_dsn
 from models.connection import Connection, Database, DatabaseError
 from models.datasets import Schema
 
+SLICE_PAGES = 8192
 _WRITER_LOCK = 0x4C6F616E  # Any number will do, as long as every writer asks for the same one.
 _URL_FORM = "postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
 # The driver's own words on a failed connection can quote parts of the URL, so they are never passed on.
@@ -57,9 +58,9 @@ class _Connection(Connection):
     def execute(self, statement: str) -> None:
         self._cursor.execute(statement)
 
-    def ask(self, expression: str) -> bool:
+    def ask(self, expression: str) -> Any:
         self._cursor.execute(f"SELECT {expression}")
-        return bool(self._cursor.fetchone()[0])
+        return self._cursor.fetchone()[0]
 
     def read(self, table: str, schema: Schema, where: str = "TRUE") -> pl.DataFrame:
         flags = [name for name, dtype in schema.items() if dtype == pl.Boolean]
@@ -68,6 +69,11 @@ class _Connection(Connection):
         self._cursor.copy_expert(f"COPY ({query}) TO STDOUT (FORMAT csv, HEADER)", text)
         frame = pl.read_csv(text.getvalue(), schema=schema | dict.fromkeys(flags, pl.String()))
         return frame.with_columns(pl.col(flags) == "t")
+
+    def slices(self, table: str) -> list[str]:
+        pages = self.ask(f"pg_relation_size('{table}') / current_setting('block_size')::int")
+        starts = range(0, pages + 1, SLICE_PAGES)
+        return [f"ctid >= '({start},0)' AND ctid < '({start + SLICE_PAGES},0)'" for start in starts]
 
     def write(self, table: str, frame: pl.DataFrame) -> None:
         if frame.is_empty():
@@ -78,7 +84,7 @@ class _Connection(Connection):
         self._cursor.copy_expert(f"COPY {table} ({', '.join(frame.columns)}) FROM STDIN (FORMAT csv)", text, 2**20)
 
     def has_table(self, table: str) -> bool:
-        return self.ask(f"to_regclass('{table}') IS NOT NULL")
+        return self.ask(f"to_regclass('{table}')") is not None
 
 
 class Postgres(Database):

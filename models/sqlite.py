@@ -13,6 +13,7 @@ import polars as pl
 from models.connection import Connection, Database, DatabaseError
 from models.datasets import Schema
 
+SLICE_ROWS = 250_000
 _BUSY_MS = 60_000
 _REMEDIES = {
     "disk is full": "The disk is full. Free some space and try again; nothing stored was changed.",
@@ -48,6 +49,11 @@ class _Connection(Connection):
             pl.col(name).str.to_date("%Y-%m-%d") if dtype == pl.Date else pl.col(name).cast(dtype)
             for name, dtype in schema.items()
         )
+
+    def slices(self, table: str) -> list[str]:
+        bounds = f"(SELECT (SELECT min(rowid) FROM {table}) AS low, (SELECT max(rowid) FROM {table}) AS high)"
+        low, high = self.read(bounds, {"low": pl.Int64(), "high": pl.Int64()}).fill_null(0).row(0)
+        return [f"rowid BETWEEN {start} AND {start + SLICE_ROWS - 1}" for start in range(low, high + 1, SLICE_ROWS)]
 
     def write(self, table: str, frame: pl.DataFrame) -> None:
         if frame.is_empty():

@@ -10,6 +10,11 @@ def _span(months: list[str] | None) -> str:
     return " to ".join(months) if months else "-"
 
 
+def _file_row(file: dict[str, Any]) -> list[str]:
+    holds = "synthetic " * file["synthetic"] + file["kind"]
+    return [str(file["number"]), file["name"], holds, f"{file['rows']:,}", file["snapshot"], file["loaded"]]
+
+
 def _print(status: dict[str, Any]) -> None:
     click.echo(f"Database: {status['database']['engine']}, {status['database']['place']}\n")
     kinds = ("loans", "rejections", "unemployment")
@@ -17,11 +22,7 @@ def _print(status: dict[str, Any]) -> None:
     print_table(Table(title="Stored", columns=["Data", "Rows", "Months"], rows=rows))
     if status["files"]:
         click.echo(f"The loans amount to ${status['loan_amount']:,.0f}.\n")
-        rows = [
-            [str(file["number"]), file["name"], "synthetic " * file["synthetic"] + file["kind"]]
-            + [f"{file['rows']:,}", file["snapshot"], file["loaded"]]
-            for file in status["files"]
-        ]
+        rows = [_file_row(file) for file in status["files"]]
         print_table(Table(title="Files", columns=["Number", "Name", "Holds", "Rows", "As of", "Loaded"], rows=rows))
     else:
         click.echo(

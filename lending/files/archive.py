@@ -1,6 +1,7 @@
 """The bytes inside a plain, .gz or .zip file. Formats are told by their first bytes, not by the file's name."""
 
 import io
+import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -13,8 +14,9 @@ from isal import igzip, isal_zlib
 from lending.files.problems import BadFile, megabytes
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
-DAMAGE = (EOFError, igzip.BadGzipFile, zipfile.BadZipFile, zlib.error, isal_zlib.error)
-_DAMAGED = "the archive is cut short or damaged. Download or copy it again."
+# What the decompressors and zipfile raise for bytes that make no sense to them.
+DAMAGE = (EOFError, OSError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, isal_zlib.error, lzma.LZMAError)
+_DAMAGED = "the file is cut short or damaged. Download or copy it again."
 
 
 def too_large(max_bytes: int) -> BadFile:
@@ -49,14 +51,14 @@ def _is_workbook(archive: zipfile.ZipFile) -> bool:
 
 def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
     def is_clutter(path: PurePosixPath) -> bool:
-        return path.parts[0] == "__MACOSX" or path.name.startswith(".") or path.stem.lower() == "readme"
+        return "__MACOSX" in path.parts or path.name.startswith(".") or path.stem.lower() == "readme"
 
     files = [item for item in archive.infolist() if item.file_size and not is_clutter(PurePosixPath(item.filename))]
     if len(files) != 1:
         raise BadFile(f"the archive holds {len(files)} files, not one. Unpack it and give the files that you need.")
     try:
         return archive.open(files[0])
-    except (RuntimeError, NotImplementedError) as error:
+    except RuntimeError as error:
         raise BadFile("the archive is encrypted or packed in an unusual way. Unpack it first.") from error
 
 

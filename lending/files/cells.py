@@ -9,6 +9,7 @@ from lending.files.layouts import Layout
 
 LINE = "_line"  # Where a row is in its file, for messages.
 BLANKS = ("", "n/a", "na", "n.a.", "#n/a", "<na>", "null", "nan", "nat", "none", "-", "–", "—", "\\n")
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 @dataclass(frozen=True)
@@ -24,15 +25,17 @@ def is_blank(text: str) -> bool:
 
 
 def without_remarks(batch: pl.DataFrame, layout: Layout) -> pl.DataFrame:
-    """Drop blank rows, repeats of the header, and rows that hold only a sentence, such as a title or a trailer."""
+    """Drop blank rows, repeats of the header, rows that hold only a sentence, and a closing row of totals."""
     names = [name for name in batch.columns if name in layout.positions]
     anchor = next((name for name in ("amount", "rate") if name in names), names[0])
-    suspects = batch.filter(pl.col(anchor).cast(pl.Float64, strict=False).fill_nan(None).is_null())
-    if suspects.is_empty():
-        return batch
-    cells = [pl.col(name).fill_null("").str.strip_chars() for name in names]
-    filled = pl.sum_horizontal(~cell.str.to_lowercase().is_in(BLANKS) for cell in cells)
-    sentence = pl.any_horizontal(cell.str.contains(r"\pL{3}\S* \S|^#") for cell in cells)
-    repeated_header = pl.col(anchor).str.strip_chars().eq_missing(layout.heading(anchor))
-    remarks = suspects.filter((filled == 0) | ((filled == 1) & sentence) | repeated_header)
-    return batch.join(remarks, on=LINE, how="anti", maintain_order="left") if len(remarks) else batch
+    suspects = batch.filter(batch[anchor].cast(pl.Float64, strict=False).is_nan().fill_null(True))
+    if len(suspects):
+        cells = [pl.col(name).fill_null("").str.strip_chars() for name in names]
+        filled = pl.sum_horizontal(~cell.str.to_lowercase().is_in(BLANKS) for cell in cells)
+        sentence = pl.any_horizontal(cell.str.contains(r"\pL{3}\S* \S|^#") for cell in cells)
+        repeated_header = pl.col(anchor).str.strip_chars().eq_missing(layout.heading(anchor))
+        remarks = suspects.filter((filled == 0) | ((filled == 1) & sentence) | repeated_header)
+        batch = batch.filter(~batch[LINE].is_in(remarks[LINE].implode()))
+    if len(batch) and (batch[names[0]][-1] or "").strip(" :").lower() in _TOTALS:
+        return batch.head(-1)
+    return batch

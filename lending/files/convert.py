@@ -10,7 +10,7 @@ from lending.files.cells import LINE, Cells, is_blank
 from lending.files.dates import TIME_OF_DAY, parse_date
 from lending.files.habits import Habits, look_like_fractions
 from lending.files.layouts import Kind
-from lending.files.numbers import parse_numbers
+from lending.files.numbers import parse_numbers, refuse_lost_thousands
 from lending.files.problems import BadFile, BadValue, refuse_first, shown
 from models.columns import COLUMNS, Column, Type
 
@@ -18,6 +18,7 @@ _UNKNOWN_CODES = {"credit_score": [0.0], "dti": [-1.0, 9999.0, 99999.0, 199998.0
 _DECIMALS = {Type.MONEY: 2, Type.PERCENT: 4, Type.COUNT: 0}  # So that two exports of one value compare equal.
 _LARGEST = 1e12
 _ENOUGH_TO_DOUBT = 100
+_WIDE = 25
 
 
 def _by_distinct(cells: pl.Series, read: Callable[[str], object], dtype: pl.DataType) -> pl.Series:
@@ -96,6 +97,8 @@ class Converter:
         values = parse_numbers(cells, self.habits.marks.get(column.name, "."))
         if column.type is Type.PERCENT:
             values = self._in_percent(cells, values, column.name)
+        if column.name in ("amount", "income"):
+            refuse_lost_thousands(cells, values)
         values = values.round(_DECIMALS[column.type])
         if codes := _UNKNOWN_CODES.get(column.name):
             values = values.set(values.is_in(codes).fill_null(False), None)
@@ -111,13 +114,20 @@ class Converter:
         verdict = look_like_fractions(name, bare)
         fractions = self.habits.fractions
         if name not in fractions and (bare > 0).any():
-            if verdict is None and not fractions:
+            verdict = self._likely_fractions(name) if verdict is None else verdict
+            if verdict is None:
                 reason = "could be a percentage or a fraction. Write it with a percent sign, as in 0.5% or 50%."
                 refuse_first(cells, unsigned & (values > 0), reason)
-            fractions[name] = any(fractions.values()) if verdict is None else verdict
+            fractions[name] = verdict
         elif not self.habits.declared and (bare > 0).sum() >= _ENOUGH_TO_DOUBT and verdict != fractions[name]:
             refuse_first(cells, unsigned & (values > 0), "begins a mix of fractions and percentages. Use one form.")
         return (values * 100).zip_with(unsigned, values) if fractions.get(name) else values
+
+    def _likely_fractions(self, name: str) -> bool | None:
+        """For a column with too few values to speak for itself."""
+        if name == "dti":  # In Lending Club's own wide layouts it has no sign for a spreadsheet to act on.
+            return False if len(self.layout.positions) >= _WIDE else None
+        return self.habits.fractions.get("rate", False)
 
     def _check_credit_dates(self, frame: pl.DataFrame, batch: pl.DataFrame) -> None:
         """A spreadsheet may take `Dec-11` for 11 December of the current year, which loses the real year."""

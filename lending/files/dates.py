@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from enum import Enum
 
 from lending.files.cells import is_blank
+from lending.files.layouts import folded
 from lending.files.problems import BadValue
 
 
@@ -31,7 +32,7 @@ _MONTH_NAMES = (
 )
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 TIME_OF_DAY = r"[T ]+[0-9]{1,2}:[0-9]{2}.*$"
-_PARTS = re.compile(r"([0-9]{1,8})(?:st|nd|rd|th|\.0$)?|([^\W\d_]+)")
+_PARTS = re.compile(r"([0-9]{1,8})(?:st|nd|rd|th)?|([^\W\d_]+)")
 _NUMERIC = re.compile(r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?(?:[0-9]{2}|[0-9]{4})")
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
@@ -89,7 +90,7 @@ def parse_date(text: str, order: Order | None) -> date | None:
     """`text` has no time of day. `order` settles dates such as `01/02/2011`."""
     if is_blank(text):
         return None
-    parts = _PARTS.findall(text.strip().lower())
+    parts = _PARTS.findall(re.sub(r"^([0-9]{5,8})[.,][0-9]+$", r"\1", folded(text)))  # A fraction is the time.
     numbers = [number for number, _ in parts if number]
     words = [word for _, word in parts if word and word != "m"]  # Statistics offices write 2011M12.
     try:

@@ -90,11 +90,12 @@ def _split(block: bytes, dialect: _Dialect, first_line: int) -> _Records:
 
 
 def _records(head: bytes, stream: IO[bytes], dialect: _Dialect, line: int) -> Iterator[_Records]:
-    pending = head
+    pending, newline = head, dialect.newline.encode()
     while True:
         more = stream.read(BLOCK_BYTES)
         at_end = len(more) < BLOCK_BYTES
-        block = b"".join((pending, more, dialect.newline.encode() if at_end else b""))
+        unfinished = at_end and not (more or pending).endswith(newline)
+        block = b"".join((pending, more, newline if unfinished else b""))
         records = _split(block, dialect, line)
         pending, line = block[len(records.text) :], int(records.lines[-1])
         if len(pending) > (0 if at_end else MAX_RECORD_BYTES):
@@ -146,7 +147,7 @@ def _batches(
             cause = (
                 "The file may be cut short" if fields < width else f"Quote any cell that holds {dialect.separator!r}"
             )
-            raise BadFile(f"line {row} has {fields} cells where {expected} are expected. {cause}.")
+            raise BadFile(f"line {row} should have {expected} cells, but has {fields}. {cause}.")
         yield batch.select(*positions, LINE)
 
 
@@ -154,7 +155,7 @@ def read_delimited(stream: IO[bytes]) -> Cells:
     head = stream.read(HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
     if not head.strip():
         raise BadFile("the file is empty.")
-    if b"\0" in head[:1000]:
+    if head.count(b"\0") > len(head) / 10:
         raise BadFile("this is not UTF-8 text. Save it as CSV (UTF-8) or as .xlsx.")
     newline = "\r" if head.count(b"\r") > 2 * head.count(b"\n") else "\n"
     lines = head.decode(errors="replace")

@@ -76,7 +76,7 @@ def look_like_fractions(name: str, values: pl.Series) -> bool | None:
     positive = values.filter(values > 0)
     if positive.is_empty():
         return None
-    small = positive < 1 if name == "rate" else positive <= 1.5
+    small = positive <= 1.5 if name.endswith("utilization") else positive < 1
     if small.sum() <= 0.6 * len(positive):
         return False
     return True if name == "rate" or len(positive) >= ENOUGH_TO_JUDGE else None

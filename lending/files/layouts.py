@@ -1,6 +1,7 @@
 """Finds the header among a file's first rows, and tells from it what the file holds."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -32,9 +33,14 @@ _READ = {
 }
 
 
+def folded(text: str) -> str:
+    """One form for text that looks the same."""
+    return unicodedata.normalize("NFKC", text).strip().lower()
+
+
 def plain(text: str) -> str:
     """Text without its case, spaces and punctuation, so that `loan_amnt`, `Loan Amnt` and `loanAmnt` agree."""
-    return re.sub(r"[^a-z0-9]", "", text.lower())
+    return re.sub(r"[^a-z0-9]", "", folded(text))
 
 
 # Spelling to (rank, name). Lending Club's spellings outrank ours, which an analyst may have given to a derived column.

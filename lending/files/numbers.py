@@ -6,11 +6,13 @@ from collections.abc import Iterable
 import polars as pl
 
 from lending.files.cells import is_blank
-from lending.files.problems import BadValue
+from lending.files.layouts import folded
+from lending.files.problems import BadValue, refuse_first
 
 _DECORATION = " %$\u00a0\u202f"
 _NOISE = re.compile(r"[\s%$'’]|USD|US", re.IGNORECASE)
 _EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_AMBIGUOUS = "could hold a decimal mark or a thousands separator. Write it without the separator."
 _WRITTEN_WITH = {
     mark: re.compile(
         rf"[+-]?(([0-9]+|[1-9][0-9]{{0,2}}(\{group}[0-9]{{3}})+)(\{mark}[0-9]*)?|\{mark}[0-9]+)(e[+-]?[0-9]+)?"
@@ -20,7 +22,7 @@ _WRITTEN_WITH = {
 
 
 def _bare(text: str) -> str:
-    bare = _NOISE.sub("", text).lower().replace("−", "-")
+    bare = _NOISE.sub("", folded(text)).replace("−", "-")
     return f"-{bare[1:-1]}" if bare.startswith("(") and bare.endswith(")") else bare
 
 
@@ -44,7 +46,7 @@ def parse_number(text: str, mark: str | None) -> float | None:
         raise BadValue(text, "is not a number. Correct it or leave the cell empty.")
     if mark not in marks:
         if _EITHER_WAY.fullmatch(bare):
-            raise BadValue(text, "could hold a decimal mark or a thousands separator. Write it without the separator.")
+            raise BadValue(text, _AMBIGUOUS)
         mark = marks[0]
     return float(bare.replace("," if mark == "." else ".", "").replace(",", "."))
 
@@ -63,3 +65,10 @@ def parse_numbers(cells: pl.Series, mark: str | None) -> pl.Series:
         parsed = pl.Series([parse_number(text, mark) for text in left], dtype=pl.Float64)
         values = values.fill_null(cells.replace_strict(left, parsed, default=None, return_dtype=pl.Float64))
     return values.fill_nan(None)
+
+
+def refuse_lost_thousands(cells: pl.Series, values: pl.Series) -> None:
+    """Nobody borrows or earns $12.500, whatever the other cells say of the decimal mark."""
+    small = cells.filter(values < 1000)
+    if (doubtful := small.str.contains(rf"^\D*{_EITHER_WAY.pattern}\D*$")).any():
+        refuse_first(small, doubtful, _AMBIGUOUS)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from lending.files.layouts import plain
+from lending.files.layouts import folded, plain
 from lending.files.problems import BadValue
 from models.columns import GRADES, SUB_GRADES
 
@@ -66,7 +66,7 @@ def _one_of(meanings: Mapping[str, T], expected: str) -> Callable[[str], T]:
 
 
 def snake_case(text: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", text.lower()))
+    return "_".join(re.findall(r"[^\W_]+", folded(text)))
 
 
 def purpose(text: str) -> str:
@@ -85,7 +85,8 @@ def in_policy(status: str) -> bool:
 
 
 def state_or_none(text: str) -> str | None:
-    return text.strip().upper() if re.fullmatch(r"[A-Za-z]{2}", text.strip()) else STATES.get(plain(text))
+    word = plain(text)
+    return word.upper() if re.fullmatch(r"[a-z]{2}", word) else STATES.get(word)
 
 
 def state(text: str) -> str:
@@ -101,7 +102,7 @@ def zip_code(text: str) -> str | None:
 
 
 def term(text: str) -> int:
-    found = re.fullmatch(r"([0-9]{1,3})(?:[.,]0*)?[\s-]*(m|mos?|mths|months?|y|yrs?|years?)?", text.strip().lower())
+    found = re.fullmatch(r"([0-9]{1,3})(?:[.,]0*)?[\s-]*(m|mos?|mths|months?|y|yrs?|years?)?", folded(text))
     if not found or not int(found[1]):
         raise BadValue(text, "is not a term. Write it in months, such as 36.")
     in_years = (found[2] or "").startswith("y") or (not found[2] and int(found[1]) in (3, 5))
@@ -111,7 +112,7 @@ def term(text: str) -> int:
 def employment(text: str, in_months: bool) -> int:
     """Whole years, from 0 to 10 or more. `in_months` is the unit of a bare number."""
     pattern = r"(<|less than|under)?\s*([0-9]{1,3})(?:[.,][0-9]*)?\s*\+?\s*(years?|yrs?|months?)?\s*\+?"
-    found = re.fullmatch(pattern, text.strip().lower())
+    found = re.fullmatch(pattern, folded(text))
     if not found:
         raise BadValue(text, "is not a length of employment such as '3 years' or '< 1 year'. Correct it.")
     number = max(int(found[2]) - bool(found[1]), 0)

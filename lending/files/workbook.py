@@ -15,16 +15,15 @@ from lending.files.problems import BadFile
 
 MAX_CELLS = 20_000_000  # A sheet is held as a full grid, at about 50 bytes a cell.
 MAX_UNPACKED_BYTES = 600 * 2**20
-_CELL = re.compile(rb"""\br\s*=\s*["']([A-Za-z]+)([0-9]+)["']""")
+_COLUMN = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{1,4})[A-Za-z]*[0-9]""")
+_ROW = re.compile(rb"""\sr\s*=\s*["'][A-Za-z]*0*([0-9]{1,10})""")
 
 
 def _grid_size(sheet: bytes) -> int:
     """Rows times columns up to the farthest cell. One cell in a far corner makes a tiny file into a huge grid."""
-    rows, widest = 0, (0, b"")
-    for cell in _CELL.finditer(sheet):
-        rows = max(rows, int(cell[2][:10]))
-        widest = max(widest, (len(cell[1]), cell[1].upper()))
-    return rows * sum((letter - 64) * 26**power for power, letter in enumerate(reversed(widest[1][:4])))
+    rows = max(map(int, set(_ROW.findall(sheet))), default=0)
+    widest = max(set(_COLUMN.findall(sheet)), key=lambda letters: (len(letters), letters.upper()), default=b"")
+    return rows * sum((letter - 64) * 26**power for power, letter in enumerate(reversed(widest.upper())))
 
 
 def _check_size(content: bytes, max_bytes: int | None) -> None:
@@ -57,7 +56,7 @@ def read_workbook(content: bytes, max_bytes: int | None) -> Cells:
             if len(found) > 1:
                 names = " and ".join(repr(name) for name, _ in found)
                 raise BadFile(f"the sheets {names} both hold data. Save each as a file of its own.")
-    except (*DAMAGE, RuntimeError, fastexcel.FastExcelError) as error:
+    except (*DAMAGE, fastexcel.FastExcelError) as error:
         raise BadFile("the workbook is damaged or not an .xlsx file. Save it again, as .xlsx or CSV.") from error
     if not found:
         raise BadFile(NO_HEADER)

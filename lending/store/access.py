@@ -39,6 +39,18 @@ def read(connection: Connection | None, table: str, schema: Schema, where: str =
     return connection.read(table, schema, where) if connection else pl.DataFrame(schema=schema)
 
 
+def read_large(connection: Connection | None, table: str, schema: Schema, where: str) -> pl.DataFrame:
+    """The same in parts, which shows progress and keeps the driver's own copy of the rows small."""
+    if not connection:
+        return pl.DataFrame(schema=schema)
+    slices, parts = connection.slices(table), []
+    with progress.bar(f"Reading {table}", len(slices), "parts") as bar:
+        for condition in slices:
+            parts.append(connection.read(table, schema, f"{condition} AND {where}"))
+            bar.update()
+    return pl.concat(parts)
+
+
 def in_months(column: str, months: Iterable[date]) -> str:
     """An SQL condition, with neighbouring months joined into ranges."""
     ranges: list[list[date]] = []

@@ -56,26 +56,24 @@ def _identify(dataset: Dataset, rows: pl.DataFrame) -> pl.DataFrame:
     """Number the things that the rows describe."""
     # Files with ids go first, so that a file without them cannot tie two different ids together.
     files = sorted(
-        rows.sort(dataset.columns).with_row_index(_ENTITY).partition_by("_file"),
+        rows.sort(dataset.columns).partition_by("_file"),
         key=lambda file: ("id" in file and not file["id"].count(), file["_file"][0]),
     )
     done: list[pl.DataFrame] = []
     for file in files:
+        file_start = sum(map(len, done))  # A row that is paired takes a number from before this.
+        file = file.with_row_index(_ENTITY, file_start)
         if dataset is LOANS:
             repeat = pl.col(_ENTITY).min().over(_ID_KEYS[0])
             file = file.with_columns(pl.when(pl.col("id").is_not_null()).then(repeat).otherwise(_ENTITY))
         elif dataset is UNEMPLOYMENT:
             file = file.with_columns(pl.col(_ENTITY).min().over(dataset.identity))
         for earlier in done:
-            ours, theirs = (
-                one.join(other, on=_ENTITY, how="anti").unique(_ENTITY, keep="first")
-                for one, other in ((file, earlier), (earlier, file))
-            )
-            # What was already paired with another earlier file is not free to pair again.
-            for other in done:
-                ours = ours.join(other, on=_ENTITY, how="anti") if other is not earlier else ours
+            ours = file.filter(pl.col(_ENTITY) >= file_start).unique(_ENTITY, keep="first")
+            theirs = earlier.join(file, on=_ENTITY, how="anti").unique(_ENTITY, keep="first")
             pairs = _match(dataset, ours, theirs)
-            file = file.with_columns(pl.col(_ENTITY).replace(pairs[_ENTITY], pairs["_same"]))
+            file = file.join(pairs, on=_ENTITY, how="left", maintain_order="left")
+            file = file.with_columns(pl.coalesce("_same", _ENTITY).alias(_ENTITY)).drop("_same")
         done.append(file)
     return pl.concat(done)
 

@@ -53,9 +53,8 @@ def _set_aside(connection: Connection, dataset: Dataset, months: set[date]) -> N
     """Empty these months, keeping what each file said of them among the originals."""
     columns = ", ".join(dataset.schema)
     dated = in_months(dataset.date, months)
-    connection.execute(
-        f"INSERT INTO {dataset.originals} ({columns}) SELECT {columns} FROM {dataset.table} WHERE NOT merged AND {dated}"
-    )
+    as_loaded = f"SELECT {columns} FROM {dataset.table} WHERE NOT merged AND {dated}"
+    connection.execute(f"INSERT INTO {dataset.originals} ({columns}) {as_loaded}")
     connection.execute(f"DELETE FROM {dataset.table} WHERE {dated}")
     tallied = f"kind = '{dataset.table}' AND {in_months('month', months)}"
     connection.execute(f"DELETE FROM tallies WHERE source_id IS NULL AND {tallied}")

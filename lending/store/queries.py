@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from lending.store.access import read, reading
+from lending.store.access import read, read_large, reading
 from models import database
 from models.columns import GRADES, LOAN_COLUMNS, REJECTION_COLUMNS, schema
 from models.datasets import LOANS, REJECTIONS, SOURCES, TALLIES, UNEMPLOYMENT, Dataset
@@ -33,7 +33,7 @@ def loans(
     wanted = list(dict.fromkeys(columns or (*LOAN_COLUMNS, "snapshot")))
     stored = [name for name in LOAN_COLUMNS if name in wanted or name in _LOAN_ORDER]
     with reading() as view:
-        frame = read(
+        frame = read_large(
             view, LOANS.table, {"source_id": pl.Int32(), **schema(stored)}, _where(LOANS, since, before, known)
         )
         sources = read(view, "sources", SOURCES)
@@ -53,7 +53,7 @@ def rejections(
     """Rejections, filtered as in `loans`. At full size, ask only for the months and columns that are needed."""
     wanted = list(dict.fromkeys(columns or REJECTION_COLUMNS))
     with reading() as view:
-        frame = read(view, REJECTIONS.table, schema(wanted), _where(REJECTIONS, since, before, known))
+        frame = read_large(view, REJECTIONS.table, schema(wanted), _where(REJECTIONS, since, before, known))
     return frame.sort([name for name in REJECTION_COLUMNS if name in wanted])
 
 

@@ -11,12 +11,19 @@ _FOR_AGE = {"status", "total_payment", "rate", "term"}
 
 
 def _month_reached(rows: pl.DataFrame) -> date | None:
-    """Where the typical up-to-date loan has got to, going by the number of instalments that it has paid."""
+    """How far the loans have got, going by the number of instalments that each has paid."""
     lent = pl.coalesce("funded_amount", "amount") if "funded_amount" in rows else pl.col("amount")
-    current = rows.filter(status="current").select("issued", "total_payment", "rate", "term", lent=lent).drop_nulls()
-    instalments = pl.Series(amortization.payment(current["lent"], current["rate"], current["term"]))
-    paid = (pl.col("total_payment") / instalments).round().clip(0, pl.col("term")).cast(pl.Int32, strict=False)
-    reached = current.select((months.number(pl.col("issued")) + paid).quantile(0.5, "lower")).item()
+    received = pl.col("total_payment") - (pl.col("recoveries").fill_null(0) if "recoveries" in rows else 0)
+    rows = rows.select("issued", "status", "rate", "term", lent=lent, received=received).drop_nulls()
+    instalments = pl.Series(amortization.payment(rows["lent"], rows["rate"], rows["term"]))
+    rows = rows.with_columns(paid=(pl.col("received") / instalments).clip(0, pl.col("term")))
+    month = months.number(pl.col("issued")) + pl.col("paid").round().cast(pl.Int32, strict=False)
+
+    # The typical up-to-date loan has reached the very month. Loans that defaulted or ran their full term only bound it.
+    reached = rows.filter(status="current").select(month.quantile(0.5, "lower")).item()
+    if reached is None:
+        timed = (pl.col("status") != "paid") | (pl.col("paid") > pl.col("term") - 0.05)
+        reached = rows.filter(timed).select(month.quantile(0.99, "lower")).item()
     return None if reached is None else months.shift(date(1, 1, 1), int(reached) - 12)
 
 

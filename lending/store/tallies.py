@@ -6,6 +6,8 @@ from models.columns import ENDED, GRADES
 from models.connection import Connection
 from models.datasets import TALLIES, TALLY_COUNTS, Dataset
 
+_TOTALS = ("amount", *TALLY_COUNTS)
+
 
 def tally(dataset: Dataset, rows: pl.DataFrame) -> pl.DataFrame:
     """Totals by month. A count whose column is absent is 0."""
@@ -24,9 +26,6 @@ def tally(dataset: Dataset, rows: pl.DataFrame) -> pl.DataFrame:
         "month",
         *((pl.col(name) if name in totals else pl.lit(0)).cast(TALLIES[name]).alias(name) for name in _TOTALS),
     )
-
-
-_TOTALS = ("amount", *TALLY_COUNTS)
 
 
 def write_tallies(connection: Connection, dataset: Dataset, parts: list[pl.DataFrame], source_id: int | None) -> None:
