@@ -16,16 +16,18 @@ from numpy.typing import NDArray
 
 from lending import amortization
 from lending.amortization import Floats
+from lending.months import REPORTING_LAG, number
+from models.columns import TERMS, schema
 
 Ints = NDArray[np.int32]
 
 CENSORED, DEFAULTED, PREPAID = 0, 1, 2  # a loan that ran its full term is censored at its term
-REPORTING_LAG = 4
-TERMS = (36, 60)
 _NEVER = 10**6
 
-COLUMNS = ["issued", "amount", "funded_amount", "term", "rate", "status", "total_payment", "principal_received", "interest_received", "late_fees", "recoveries", "collection_fees", "last_payment", "snapshot"]
-_MONTH_COLUMNS = {"issued", "last_payment", "snapshot"}
+COLUMNS = (
+    *("issued", "amount", "funded_amount", "term", "rate", "status", "last_payment", "snapshot"),
+    *("total_payment", "principal_received", "interest_received", "late_fees", "recoveries", "collection_fees"),
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Histories:
 
     def __getitem__(self, rows: NDArray | slice) -> "Histories":
         return Histories(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @staticmethod
+    def join(parts: "list[Histories]") -> "Histories":
+        return Histories(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Histories)))
 
     def known_at(self, month: int) -> "Histories":
         """The same loans as seen at that month's end. Those too young to say anything have 0 `months`."""
@@ -72,14 +78,13 @@ def month_name(number: int) -> str:
 
 
 def month_of(column: str) -> pl.Expr:
-    return pl.col(column).dt.year().cast(pl.Int32) * 12 + pl.col(column).dt.month() - 1
+    return number(pl.col(column))
 
 
 def usable(loans: pl.DataFrame) -> pl.DataFrame:
     """The loans whose history can be inferred without bias, with every column that `infer` reads."""
-    absent = [name for name in COLUMNS if name not in loans.columns]
-    kinds = {"status": pl.String} | dict.fromkeys(_MONTH_COLUMNS, pl.Date)
-    loans = loans.with_columns(pl.lit(None, kinds.get(name, pl.Float64)).alias(name) for name in absent)
+    absent = schema([name for name in COLUMNS if name not in loans.columns])
+    loans = loans.with_columns(pl.lit(None, kind).alias(name) for name, kind in absent.items())
     has_record = _running() | _received().is_not_null() | pl.col("last_payment").is_not_null()
     loans = loans.filter(
         pl.col("issued").is_not_null(),
@@ -96,7 +101,7 @@ def usable(loans: pl.DataFrame) -> pl.DataFrame:
 
 def infer(loans: pl.DataFrame, *, count_recoveries: bool = False) -> Histories:
     """The histories of `usable` loans. `count_recoveries` reads `total_payment` as instalments, as Lennon does."""
-    received = pl.col("total_payment") / _lent() if count_recoveries else _received()
+    received = pl.coalesce(pl.col("total_payment") / _lent(), _received()) if count_recoveries else _received()
     extras = pl.sum_horizontal("late_fees", "recoveries", -pl.col("collection_fees")) / _lent()
     issued, last_payment, snapshot, term, rate, paid_in, extra, repaid, failed, running = (
         column.to_numpy()

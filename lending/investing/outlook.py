@@ -32,6 +32,13 @@ class Outlook(NamedTuple):
     tree_variance: Floats
     level: Floats  # the trees' mean level of default hazard
 
+    @property
+    def total_sd(self) -> Floats:
+        return np.sqrt(self.curve_variance + self.tree_variance)
+
+    def of(self, rows: NDArray) -> "Outlook":
+        return Outlook(*(figure[rows] for figure in self))
+
 
 class Curves(NamedTuple):
     """The chance of each ending by month, and the total return that it brings. Each is loans by months."""
@@ -77,10 +84,10 @@ class Risks:
         return Curves(*curves.transpose(1, 0, 2))
 
     def _arrays(self) -> tuple[Floats, Ints, NDArray[np.float32], Floats]:
-        monthly, instalment = amortization.monthly_rate(self.rate), amortization.instalment(self.rate, self.term)
+        term = np.clip(self.term, 1, LONGEST_TERM).astype(np.int32)
+        monthly, instalment = amortization.monthly_rate(self.rate), amortization.instalment(self.rate, term)
         loans = np.column_stack([monthly, instalment, self.prepay_level, term_index(self.term)])
         by_age = np.stack([self.default_by_age, self.prepay_by_age], axis=1)
-        term = np.clip(self.term, 1, LONGEST_TERM).astype(np.int32)
         return loans, term, np.ascontiguousarray(self.default_levels), by_age
 
 

@@ -16,7 +16,6 @@ from lending.investing.histories import DEFAULTED, PREPAID, Histories, Ints
 SERVICE_FEE = 0.01
 
 _OPENING, _PAID, _PAID_OFF, _EXTRAS, _CLOSING = range(5)
-_BATCHES = 200
 _RESAMPLES = 400
 
 
@@ -44,8 +43,8 @@ class Basket:
     size: int
 
     @classmethod
-    def of(cls, loans: Histories) -> "Basket":
-        sums = np.zeros((max(min(len(loans), _BATCHES), 1), 5, LONGEST_TERM + 1))
+    def of(cls, loans: Histories, batches: int = 200) -> "Basket":
+        sums = np.zeros((max(min(len(loans), batches), 1), 5, LONGEST_TERM + 1))
         monthly, instalment = amortization.monthly_rate(loans.rate), amortization.instalment(loans.rate, loans.term)
         _add_up(monthly, instalment, loans.months, loans.ending, loans.extras, sums)
         return cls(sums, int(loans.watched.max(initial=0)), len(loans))
@@ -62,8 +61,8 @@ class Basket:
         """A 95% bootstrap interval for the managed return. It covers the luck of the loans, not of the years."""
         batches = len(self.sums)
         draws = np.random.default_rng(0).multinomial(batches, np.full(batches, 1 / batches), _RESAMPLES)
-        returns = [managed_return(*self._flows(sums, net)) for sums in np.tensordot(draws, self.sums, 1)]
-        low, high = np.quantile(returns, [0.025, 0.975])
+        cash, balance = self._flows(np.einsum("db,bkm->kdm", draws.astype(np.float64), self.sums), net)
+        low, high = np.quantile(list(map(managed_return, cash, balance)), [0.025, 0.975])
         return float(low), float(high)
 
     def _flows(self, sums: Floats, net: bool, prepaid_twice: bool = False) -> tuple[Floats, Floats]:
@@ -71,15 +70,14 @@ class Basket:
 
         When every loan has ended, this gives exactly the mean cash and the mean balance.
         """
-        sums = sums[:, 1 : self.months + 1]
+        sums = np.ascontiguousarray(sums[..., : self.months + 1])
         rates = np.divide(sums, sums[_OPENING], out=np.zeros_like(sums), where=sums[_OPENING] > 0)
-        rates[_CLOSING, sums[_OPENING] <= 0] = 1  # no loan left on view: the balance neither pays nor fails
-        balance = np.cumprod(np.r_[1, rates[_CLOSING]])
+        rates[_CLOSING, sums[_OPENING] <= 0] = 1  # in month 0, or with no loan left on view, nothing changes
+        balance = np.cumprod(rates[_CLOSING], axis=-1)
+        opening = np.roll(balance, 1, axis=-1)
         paid = rates[_PAID] + rates[_PAID_OFF]
-        cash = balance[:-1] * (paid * (1 - SERVICE_FEE) + rates[_EXTRAS] if net else paid)
-        if prepaid_twice:
-            balance = balance + np.r_[0, balance[:-1] * rates[_PAID_OFF]]
-        return np.r_[0, cash], balance
+        cash = opening * (paid * (1 - SERVICE_FEE) + rates[_EXTRAS] if net else paid)
+        return cash, balance + opening * rates[_PAID_OFF] * prepaid_twice
 
 
 @numba.njit(cache=True, nogil=True)

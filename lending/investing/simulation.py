@@ -52,7 +52,9 @@ def spread(draws: Floats) -> Spread:
 
 def simulate(risks: Risks, dollars: Floats, expected: float) -> Scenarios:
     """Draws of the annual net return, with default hazards scaled so that the portfolio earns `expected`."""
-    owed = amortization.balance(risks.rate[:, None], risks.term[:, None], np.arange(LONGEST_TERM))
+    owed = amortization.balance(
+        risks.rate[:, None], np.clip(risks.term, 1, LONGEST_TERM)[:, None], np.arange(LONGEST_TERM)
+    )
     at_work = np.pad(owed.cumsum(axis=1), ((0, 0), (1, 0))) * dollars[:, None]  # dollar-months, by month of ending
     usual = _scaled_to(risks, dollars, at_work, expected)
     downturn = np.where(np.arange(LONGEST_TERM + 1) <= RECESSION_MONTHS, RECESSION_HAZARD, 1.0)

@@ -12,7 +12,8 @@ from scipy.ndimage import convolve1d
 from sklearn.linear_model import PoissonRegressor
 
 from lending.amortization import LONGEST_TERM, Floats
-from lending.investing.histories import TERMS, Histories, Ints
+from lending.investing.histories import Histories, Ints
+from models.columns import TERMS
 
 Matrix = NDArray[np.float32]
 
@@ -60,17 +61,26 @@ class Hazard:
         happened = loans.ending == ending
         if not happened.any():
             return cls(np.zeros((len(TERMS), LONGEST_TERM + 1)), np.zeros(scaled.shape[1]))
-        exposure = cls(age_profile(loans, ending, np.ones(len(loans))), np.zeros(0)).exposure(loans)
-        regression = PoissonRegressor(alpha=PENALTY / exposure.sum(), solver="newton-cholesky", tol=1e-5)
-        weights = regression.fit(scaled, happened / exposure, sample_weight=exposure).coef_
+        expected = exposure(age_profile(loans, ending, np.ones(len(loans))), loans)
+        regression = PoissonRegressor(alpha=PENALTY / expected.sum(), solver="newton-cholesky", tol=1e-4)
+        weights = regression.fit(scaled, happened / expected, sample_weight=expected).coef_
         return cls(age_profile(loans, ending, np.exp(scaled @ weights)), weights)
 
     def level(self, scaled: Floats) -> Floats:
-        return np.exp(scaled @ self.weights)
+        return np.exp(np.einsum("ij,j->i", scaled, self.weights))  # BLAS would start threads within threads
 
-    def exposure(self, loans: Histories) -> Floats:
-        """The number of events that a loan of level 1 would expect in the months for which each loan was watched."""
-        return self.by_age.cumsum(axis=1)[term_index(loans.term), loans.months]
+    def level_left_out(self, scaled: Floats, loans: Histories, ending: int) -> Floats:
+        """Each training loan's level had the fit not seen it: one Newton step back from the fit that did."""
+        level = self.level(scaled)
+        expected = level * exposure(self.by_age, loans)
+        curvature = scaled.T @ (scaled * expected[:, np.newaxis]) + PENALTY * np.eye(scaled.shape[1])
+        leverage = np.einsum("ij,ij->i", scaled @ np.linalg.inv(curvature), scaled)
+        return level * np.exp(-leverage * ((loans.ending == ending) - expected) / (1 - leverage * expected))
+
+
+def exposure(by_age: Floats, loans: Histories) -> Floats:
+    """The number of events that a loan of level 1 would expect in the months for which each loan was watched."""
+    return by_age.cumsum(axis=1)[term_index(loans.term), loans.months]
 
 
 def term_index(term: Ints) -> NDArray[np.intp]:

@@ -1,0 +1,244 @@
+"""What each month's picks earned, beside simple strategies, and beside what they were shown to earn."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Self, TypedDict
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from lending import months, reports, store
+from lending.amortization import Floats
+from lending.charts import Chart, Section, Table, series
+from lending.errors import NotEnoughData
+from lending.investing import book, forecaster, selection, walkforward
+from lending.investing.histories import Histories, month_name, month_number
+from lending.investing.returns import Basket
+from lending.investing.walkforward import MEMORY, STEP, Correction, Period
+from models.columns import GRADES
+
+# The model's settings were chosen on loans issued before this month, so a fair test begins no earlier.
+FIRST_UNTOUCHED = month_number(date(2010, 9, 1))
+SEASONING = 12  # a month's loans are judged once they have been watched this long
+PICKS, HIGHEST_RATES, EVERY_LOAN = "Picks", "Highest rates", "Every loan"
+
+
+class Earned(TypedDict):
+    """Annual managed returns, with 95% intervals."""
+
+    name: str
+    loans: int
+    gross: float
+    gross_interval: tuple[float, float]
+    net: float
+    net_interval: tuple[float, float]
+
+
+class Vintage(TypedDict):
+    name: str
+    months_watched: int
+    shown_net: float
+    strategies: list[Earned]
+
+
+class Backtest(TypedDict):
+    synthetic: bool
+    term: int | None  # None for both terms together
+    first_month: str
+    last_month: str
+    months_watched: int
+    strategies: list[Earned]  # the picks first
+    forecast_gross: float  # for the picks, before the correction
+    forecast_net: float
+    shown_net: float
+    vintages: list[Vintage]
+
+
+@dataclass(frozen=True)
+class Tested:
+    """The loans of several periods together, each with the return that it would have been shown with."""
+
+    loans: Histories
+    figures: pl.DataFrame
+
+    @classmethod
+    def of(cls, periods: list[Period], start: int, term: int | None) -> Self:
+        judged = [period for period in periods if period.month + STEP > start]
+        figures = pl.concat(
+            pl.DataFrame(
+                {
+                    "grade": period.grade,
+                    "score": period.score,
+                    "gross": period.gross,
+                    "default_probability": period.default_probability,
+                    "shown": Correction.learn(periods, known_at=period.month - 1).apply(period.score),
+                }
+            )
+            for period in judged
+        )
+        loans = Histories.join([period.loans for period in judged])
+        wanted = (loans.issued >= start) & ((loans.term == term) | (term is None))
+        wanted &= loans.watched >= min(SEASONING, loans.watched[wanted].max(initial=0))
+        return cls(loans[wanted], figures.filter(wanted))
+
+    def best_by(self, values: Floats) -> NDArray[np.bool_]:
+        return selection.best_of_each_month(values, self.loans.issued)
+
+
+def run(start: date | None = None, term: int | None = 36) -> Backtest:
+    loans, _, _ = book.read()
+    possible = walkforward.refit_months(loans)
+    if not possible:
+        raise NotEnoughData(
+            f"Cannot backtest: it needs loans issued after {forecaster.LEAST_DEFAULTS} earlier defaults had become "
+            f"known, which takes a year or more of loans. The data has {len(loans):,} usable loans and "
+            f"{loans.defaults:,} defaults. Add data with `loanforest load FILE`."
+        )
+    first = default_start(possible) if start is None else max(month_number(start), possible[0])
+    if first >= possible[-1] + STEP:
+        last = month_name(int(loans.histories.issued[-1]))
+        raise NotEnoughData(f"No loans from {month_name(first)} on can be judged. Give a --start of {last} or earlier.")
+    periods = walkforward.walk(loans, [month for month in possible if month >= first - MEMORY - 2 * STEP])
+    return summarise(Tested.of(periods, first, term), term)
+
+
+def default_start(refit_months: list[int]) -> int:
+    return next((month for month in refit_months if month >= FIRST_UNTOUCHED), refit_months[0])
+
+
+def summarise(tested: Tested, term: int | None) -> Backtest:
+    loans, figures = tested.loans, tested.figures
+    picks = tested.best_by(figures["score"].to_numpy())
+    if not picks.any():
+        kind = f"{term}-month loans" if term else "loans"
+        raise NotEnoughData(f"Too few {kind} were issued in the tested months to pick from. Load more loans.")
+    simple = {PICKS: picks, HIGHEST_RATES: tested.best_by(loans.rate), EVERY_LOAN: np.ones(len(loans), dtype=bool)}
+    grades = {f"Grade {grade}": figures["grade"].eq_missing(grade).to_numpy() for grade in GRADES}
+
+    def earned(strategies: dict[str, NDArray], among: NDArray | bool = True) -> list[Earned]:
+        return [_earned(name, loans[rows & among]) for name, rows in strategies.items() if np.any(rows & among)]
+
+    def mean(column: str, rows: NDArray) -> float:
+        return float(figures[column].to_numpy()[rows].mean())
+
+    first, last = int(loans.issued.min()), int(loans.issued.max())
+    length = 12 if last - first >= 36 else 3
+    vintages = []
+    for number in np.unique(loans.issued[picks] // length).tolist():
+        among = loans.issued // length == number
+        vintages.append(
+            Vintage(
+                name=str(number) if length == 12 else f"{number // 4} Q{number % 4 + 1}",
+                months_watched=int(loans.watched[among].max()),
+                shown_net=mean("shown", picks & among),
+                strategies=earned(simple, among),
+            )
+        )
+    return Backtest(
+        synthetic=store.is_synthetic(),
+        term=term,
+        first_month=month_name(first),
+        last_month=month_name(last),
+        months_watched=int(loans.watched.max()),
+        strategies=earned(simple | grades),
+        forecast_gross=mean("gross", picks),
+        forecast_net=mean("score", picks),
+        shown_net=mean("shown", picks),
+        vintages=vintages,
+    )
+
+
+def _earned(name: str, loans: Histories) -> Earned:
+    basket = Basket.of(loans)
+    return Earned(
+        name=name,
+        loans=len(loans),
+        gross=basket.managed(),
+        gross_interval=basket.interval(),
+        net=basket.managed(net=True),
+        net_interval=basket.interval(net=True),
+    )
+
+
+def section(result: Backtest, with_hindsight: bool = False) -> Section:
+    kind = f"{result['term']}-month loans" if result["term"] else "loans of both terms"
+    method = (
+        "The loans span too few months to walk forward, so the model was fitted once on the earlier loans, with "
+        "outcomes that were not yet known when the later ones were issued."
+        if with_hindsight
+        else f"The model was refitted every {STEP} months on what was known at that date."
+    )
+    text = [
+        f"{method} The picks are each month's top {selection.PICKED_SHARE:.0%} of {kind} from "
+        f'{months.span(result["first_month"], result["last_month"])}; "{HIGHEST_RATES}" buys as many. Returns are '
+        "annual and managed. Net is after the 1% service fee, with late fees and recoveries.",
+        f"The model forecast {result['forecast_net']:.1%} net for its picks. Corrected by its record up to each date, "
+        f"it would have shown {result['shown_net']:.1%}. They earned {result['strategies'][0]['net']:.1%}.",
+    ]
+    if any(vintage["months_watched"] < (result["term"] or 60) for vintage in result["vintages"]):
+        text.append("Where a vintage has not run its term, its return covers only the months watched, and may fall.")
+    return Section(
+        title="Held-out picks" if with_hindsight else "Walk-forward backtest",
+        text=text,
+        tables=[_strategy_table(result["strategies"]), _vintage_table(result["vintages"])],
+        charts=[_vintage_chart(result["vintages"])],
+    )
+
+
+def sections(result: Backtest) -> list[Section]:
+    part = section(result)
+    if result["synthetic"]:
+        part["text"].insert(0, reports.SYNTHETIC)
+    return [part]
+
+
+def _between(interval: tuple[float, float]) -> str:
+    return f"{interval[0]:.1%} to {interval[1]:.1%}"
+
+
+def _strategy_table(strategies: list[Earned]) -> Table:
+    rows = [
+        [
+            *(each["name"], f"{each['loans']:,}"),
+            *(f"{each['gross']:.2%}", _between(each["gross_interval"])),
+            *(f"{each['net']:.2%}", _between(each["net_interval"])),
+        ]
+        for each in strategies
+    ]
+    return Table(title="", columns=["Strategy", "Loans", "Gross", "95% interval", "Net", "95% interval"], rows=rows)
+
+
+def _vintage_table(vintages: list[Vintage]) -> Table:
+    rows = []
+    for vintage in vintages:
+        picks, *others = vintage["strategies"]
+        returns = [picks["gross"], vintage["shown_net"], picks["net"], *(other["net"] for other in others)]
+        rows.append([vintage["name"], str(vintage["months_watched"]), *(f"{value:.1%}" for value in returns)])
+    columns = [
+        "Vintage",
+        "Months",
+        "Picks, gross",
+        "Shown",
+        "Picks, net",
+        f"{HIGHEST_RATES}, net",
+        f"{EVERY_LOAN}, net",
+    ]
+    return Table(title="By vintage", columns=columns, rows=rows)
+
+
+def _vintage_chart(vintages: list[Vintage]) -> Chart:
+    names = [vintage["name"] for vintage in vintages]
+    lines = [
+        series(name, names, [vintage["strategies"][place]["net"] for vintage in vintages])
+        for place, name in enumerate((PICKS, HIGHEST_RATES, EVERY_LOAN))
+    ]
+    return Chart(
+        title="Net return by vintage",
+        x_label="Issued",
+        y_label="Annual net return",
+        x_format="text",
+        y_format="percent",
+        series=[*lines, series("Shown for the picks", names, [each["shown_net"] for each in vintages], "dashed")],
+        caption="What each strategy earned, and what the picks were shown to earn before they were bought.",
+    )

@@ -1,0 +1,44 @@
+"""`loanforest portfolio`"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from scripts.printing import print_json, print_sections
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--budget", type=float, required=True, metavar="DOLLARS", help="What to invest, up to 10,000,000.")
+@click.option("--note", type=float, default=25, show_default=True, metavar="DOLLARS", help="The size of one note.")
+@click.option("--max-per-loan", type=float, metavar="DOLLARS", help="The most to put in one loan.")
+@click.option("--max-grade-percent", type=float, metavar="PERCENT", help="The most of the budget in one grade.")
+@click.option("--max-state-percent", type=float, metavar="PERCENT", help="The most of the budget in one state.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print the picks as CSV, and the summary on standard error.")
+@click.option("--json", "as_json", is_flag=True, help="Print the summary and the picks as JSON.")
+@click.option("--all", "every_listing", is_flag=True, help="With --csv or --json: rank every listing, picked or not.")
+def command(file: Path, as_csv: bool, as_json: bool, every_listing: bool, **order: Any) -> None:
+    """Pick loans from a listings file.
+
+    FILE is a CSV of listings, or the JSON of Lending Club's API. Each pick gets one note, and more only when the loans
+    worth buying run out.
+    """
+    if as_csv and as_json:
+        raise click.UsageError("Give --csv or --json, not both.")
+    if every_listing and not (as_csv or as_json):
+        raise click.UsageError("--all needs --csv or --json.")
+    from lending import files, tasks
+    from lending.investing import portfolio, presenting
+
+    wanted, model = portfolio.Order(**order), tasks.current("survival")
+    result = portfolio.build(model, files.read_for_scoring(file, columns=portfolio.columns(model)), wanted)
+    if as_json:
+        ranked = {"ranked": result.ranked.to_dicts()} if every_listing else {}
+        print_json({**result.summary, "picks": result.picks.to_dicts(), **ranked})
+    elif as_csv:
+        result.write_csv(sys.stdout.buffer, every_listing=every_listing)
+        click.echo("\n".join(presenting.headline(result.summary)), err=True)
+    else:
+        print_sections(presenting.sections(result))
