@@ -9,13 +9,16 @@ from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_lib
 
 from lending.files.problems import BadFile, megabytes
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 # What the decompressors and zipfile raise for bytes that make no sense to them.
-DAMAGE = (EOFError, OSError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, isal_zlib.error, lzma.LZMAError)
+DAMAGE: tuple[type[Exception], ...] = (
+    *(EOFError, OSError, ValueError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, igzip_lib.IsalError),
+)
 _DAMAGED = "the file is cut short or damaged. Download or copy it again."
 
 
@@ -63,7 +66,7 @@ def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
 
 
 @contextmanager
-def unpacked(file: IO[bytes], max_bytes: int | None) -> Iterator[io.BufferedReader]:
+def unpacked(file: IO[bytes], max_bytes: int | None) -> Iterator["io.BufferedReader[Any]"]:
     """The content of a seekable file. A workbook is itself a zip archive, and is passed through whole."""
     magic = file.read(4)
     file.seek(0)

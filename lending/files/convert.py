@@ -19,10 +19,13 @@ _DECIMALS = {Type.MONEY: 2, Type.PERCENT: 4, Type.COUNT: 0}  # So that two expor
 _LARGEST = 1e12
 _ENOUGH_TO_DOUBT = 100
 _WIDE = 25
+_LONGEST_CELL = 200
 
 
 def _by_distinct(cells: pl.Series, read: Callable[[str], object], dtype: pl.DataType) -> pl.Series:
     texts = cells.drop_nulls().unique(maintain_order=True)
+    if (overlong := texts.str.len_bytes() > _LONGEST_CELL).any():
+        refuse_first(texts, overlong, "is too long for this column. Correct it or leave the cell empty.")
     values = pl.Series([None if is_blank(text) else read(text) for text in texts], dtype=dtype)
     return cells.replace_strict(texts, values, default=None, return_dtype=dtype)
 

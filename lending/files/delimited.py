@@ -24,6 +24,7 @@ HEAD_BYTES = 120_000  # Below the csv module's limit on one field.
 MAX_RECORD_BYTES = 2**20
 MAX_UNNAMED_COLUMNS = 100
 SEPARATORS = ",;\t|"
+_SPARE_CELLS = 2_000_000  # An empty line takes one byte in the file, but a full row of cells in memory.
 _FIELDS = "_fields"
 _ONE, _LAST = np.uint64(1), np.uint64(63)
 
@@ -107,6 +108,8 @@ def _records(head: bytes, stream: IO[bytes], dialect: _Dialect, line: int) -> It
 
 
 def _parse(records: _Records, dialect: _Dialect, positions: dict[str, int], width: int) -> pl.DataFrame:
+    if len(records.fields) * len(positions) > 2 * len(records.text) + _SPARE_CELLS:
+        raise BadFile(f"most lines from line {records.lines[0]} on are empty or too short. Remove them.")
     header = (dialect.separator.join(map(str, range(width))) + dialect.newline).encode()
     try:
         table = pl.read_csv(

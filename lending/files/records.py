@@ -11,6 +11,7 @@ from lending.files.cells import LINE, Cells
 from lending.files.layouts import NO_HEADER, column_named, layout_of, plain
 from lending.files.problems import BadFile
 
+BATCH_ITEMS = 20_000
 Records = Sequence[Mapping[str, Any]]
 
 
@@ -19,8 +20,10 @@ def _batches(records: Records, spellings: dict[str, list[str]], positions: dict[
         value = next((record[key] for key in keys if record.get(key) is not None), None)
         return None if value is None else str(value).encode(errors="replace").decode()
 
-    columns = {name: [cell(record, spellings[name]) for record in records] for name in positions}
-    yield pl.DataFrame(columns, schema=dict.fromkeys(positions, pl.String)).with_row_index(LINE, 1)
+    for start in range(0, len(records), BATCH_ITEMS):
+        some = records[start : start + BATCH_ITEMS]
+        columns = {name: [cell(record, spellings[name]) for record in some] for name in positions}
+        yield pl.DataFrame(columns, schema=dict.fromkeys(positions, pl.String)).with_row_index(LINE, start + 1)
 
 
 def read_records(records: Records) -> Cells:

@@ -65,12 +65,13 @@ def _one_of(meanings: Mapping[str, T], expected: str) -> Callable[[str], T]:
     return read
 
 
-def snake_case(text: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", folded(text)))
+def snake_case(text: str) -> str | None:
+    return "_".join(re.findall(r"[^\W_]+", folded(text))) or None
 
 
-def purpose(text: str) -> str:
-    return _PURPOSES.get(snake_case(text), snake_case(text))
+def purpose(text: str) -> str | None:
+    code = snake_case(text)
+    return code and _PURPOSES.get(code, code)
 
 
 def status(text: str) -> str | None:

@@ -45,6 +45,7 @@ def read_workbook(content: bytes, max_bytes: int | None) -> Cells:
     import fastexcel
 
     found = []
+    damage = (*DAMAGE, fastexcel.FastExcelError)
     try:
         _check_size(content, max_bytes)
         workbook = fastexcel.read_excel(content)
@@ -56,7 +57,7 @@ def read_workbook(content: bytes, max_bytes: int | None) -> Cells:
             if len(found) > 1:
                 names = " and ".join(repr(name) for name, _ in found)
                 raise BadFile(f"the sheets {names} both hold data. Save each as a file of its own.")
-    except (*DAMAGE, fastexcel.FastExcelError) as error:
+    except damage as error:
         raise BadFile("the workbook is damaged or not an .xlsx file. Save it again, as .xlsx or CSV.") from error
     if not found:
         raise BadFile(NO_HEADER)

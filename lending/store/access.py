@@ -39,16 +39,20 @@ def read(connection: Connection | None, table: str, schema: Schema, where: str =
     return connection.read(table, schema, where) if connection else pl.DataFrame(schema=schema)
 
 
+def in_parts(connection: Connection, table: str, where: str, doing: str) -> Iterator[str]:
+    """`where`, narrowed to one part of a large table after another, with a progress bar."""
+    slices = connection.slices(table)
+    with progress.bar(f"{doing} {table}", len(slices), "parts") as bar:
+        for condition in slices:
+            yield f"{condition} AND {where}"
+            bar.update()
+
+
 def read_large(connection: Connection | None, table: str, schema: Schema, where: str) -> pl.DataFrame:
     """The same in parts, which shows progress and keeps the driver's own copy of the rows small."""
     if not connection:
         return pl.DataFrame(schema=schema)
-    slices, parts = connection.slices(table), []
-    with progress.bar(f"Reading {table}", len(slices), "parts") as bar:
-        for condition in slices:
-            parts.append(connection.read(table, schema, f"{condition} AND {where}"))
-            bar.update()
-    return pl.concat(parts)
+    return pl.concat(connection.read(table, schema, part) for part in in_parts(connection, table, where, "Reading"))
 
 
 def in_months(column: str, months: Iterable[date]) -> str:

@@ -20,7 +20,7 @@ from lending.files.cells import LINE, Cells
 from lending.files.layouts import Kind
 from lending.files.problems import BadFile
 from lending.files.reader import about, open_cells, open_path, typed_batches
-from lending.store.access import read, reading, writing
+from lending.store.access import in_parts, read, reading, writing
 from lending.store.overlaps import find_overlap, resolve
 from lending.store.snapshot import latest_month
 from lending.store.tallies import tally, write_tallies
@@ -57,7 +57,7 @@ class _Copied:
 
 
 def _digest(file: IO[bytes]) -> str:
-    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     file.seek(0)
     return digest
 
@@ -187,7 +187,8 @@ def unload(which: str) -> dict[str, Any]:
         dataset = DATASETS[source["kind"]]
         overlap = find_overlap(connection, dataset, source["id"], repeats=set())
         for table in (dataset.table, dataset.originals, "tallies"):
-            connection.execute(f"DELETE FROM {table} WHERE source_id = {source['id']}")
+            for part in in_parts(connection, table, f"source_id = {source['id']}", "Taking rows out of"):
+                connection.execute(f"DELETE FROM {table} WHERE {part}")
         connection.execute(f"DELETE FROM sources WHERE id = {source['id']}")
         resolve(connection, dataset, overlap)
     return source

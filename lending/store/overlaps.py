@@ -7,7 +7,7 @@ from datetime import date
 import polars as pl
 
 from lending import progress
-from lending.store.access import in_months
+from lending.store.access import in_months, in_parts, read_large
 from lending.store.merging import merge
 from lending.store.tallies import read_tallies, tally, write_tallies
 from models.columns import schema
@@ -27,7 +27,7 @@ def _redated_loans(connection: Connection) -> pl.DataFrame:
     """Each `_SAME_LOAN` with each of its months, if it has several."""
     columns = schema([*_SAME_LOAN, "issued"])
     rows = pl.concat(
-        connection.read(table, columns, f"id IS NOT NULL AND {where}")
+        read_large(connection, table, columns, f"id IS NOT NULL AND {where}")
         for table, where in ((LOANS.table, "NOT merged"), (LOANS.originals, "TRUE"))
     )
     rows = rows.filter(pl.col("id").is_duplicated()).unique()
@@ -53,9 +53,10 @@ def _set_aside(connection: Connection, dataset: Dataset, months: set[date]) -> N
     """Empty these months, keeping what each file said of them among the originals."""
     columns = ", ".join(dataset.schema)
     dated = in_months(dataset.date, months)
-    as_loaded = f"SELECT {columns} FROM {dataset.table} WHERE NOT merged AND {dated}"
-    connection.execute(f"INSERT INTO {dataset.originals} ({columns}) {as_loaded}")
-    connection.execute(f"DELETE FROM {dataset.table} WHERE {dated}")
+    for part in in_parts(connection, dataset.table, dated, "Setting aside overlapping"):
+        as_loaded = f"SELECT {columns} FROM {dataset.table} WHERE NOT merged AND {part}"
+        connection.execute(f"INSERT INTO {dataset.originals} ({columns}) {as_loaded}")
+        connection.execute(f"DELETE FROM {dataset.table} WHERE {part}")
     tallied = f"kind = '{dataset.table}' AND {in_months('month', months)}"
     connection.execute(f"DELETE FROM tallies WHERE source_id IS NULL AND {tallied}")
     connection.execute(f"UPDATE tallies SET superseded = TRUE WHERE {tallied}")
@@ -76,8 +77,8 @@ def resolve(connection: Connection, dataset: Dataset, overlap: Overlap, newest: 
             tallies.append(tally(dataset, merged.rows))
             changes.update(merged.changes)
 
+    _set_aside(connection, dataset, overlap.months)
     with progress.bar("Merging with other files", len(overlap.months), "months") as bar:
-        _set_aside(connection, dataset, overlap.months)
         for month in sorted(overlap.months):
             rows = connection.read(dataset.originals, dataset.schema, in_months(dataset.date, [month]))
             if len(overlap.redated):

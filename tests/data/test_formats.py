@@ -81,6 +81,8 @@ REFUSED = {
     "'loan_amnt' appears twice": "loan_amnt,dti,loan_amnt\n1,2,3\n",
     "cut short or damaged": gzip.compress(TEXT.encode())[:-30],
     "file is cut short": zipped(a=TEXT)[:-30],
+    "empty or too short": HEADER + "\n" * 200_000,
+    "too long for this column": text([loan(emp_length="1" + " " * 5000 + "x")]),
     "holds 2 files": zipped(a=TEXT, b=TEXT),
     "both hold data": workbook(GRID, GRID),
     "workbook is too large": workbook(GRID, far_cell="XFD1048576"),
