@@ -13,10 +13,10 @@ import polars as pl
 
 from lending import months
 from lending.amortization import Floats
+from lending.familiar import STALE_MONTHS
 
 EDGE_KEPT = 1 / 3
 DECLINE = 0.01
-FRESH_FOR = 12  # months
 
 
 @dataclass(frozen=True)
@@ -24,20 +24,25 @@ class Caution:
     last_month: str
     largest_amount: float
     highest_rate: float
+    longest_term: int
     average_return: float
 
     @classmethod
     def fit(cls, listings: pl.DataFrame, as_of: date | None, average_return: float) -> Self:
-        issued, amount, rate = listings.select(pl.col("issued", "amount", "rate").max()).row(0)
-        return cls(months.iso(as_of or issued), amount, rate, average_return)
+        issued, amount, rate, term = listings.select(pl.col("issued", "amount", "rate", "term").max()).row(0)
+        return cls(months.iso(as_of or issued), amount, rate, term, average_return)
 
     def reasons(self, columns: list[str]) -> list[tuple[pl.Expr, str]]:
         """Each way in which a listing can be unlike the training data, as a test and in words."""
         last = months.parse(self.last_month)
         tests = {
-            "issued": (months.shift(last, FRESH_FOR), f"listed over a year after the model's data ends ({last:%B %Y})"),
+            "issued": (
+                months.shift(last, STALE_MONTHS),
+                f"listed over a year after the model's data ends ({last:%B %Y})",
+            ),
             "amount": (self.largest_amount, f"larger than any loan learned from (${self.largest_amount:,.0f})"),
             "rate": (self.highest_rate, f"at a higher rate than any loan learned from ({self.highest_rate:g}%)"),
+            "term": (self.longest_term, f"longer than any loan learned from ({self.longest_term} months)"),
         }
         return [(pl.col(name) > limit, why) for name, (limit, why) in tests.items() if name in columns]
 

@@ -1,21 +1,24 @@
 """From listings and a budget to the picks, and to what they can be expected to earn."""
 
+import io
 from dataclasses import dataclass
 from typing import BinaryIO, TypedDict
 
 import numpy as np
 import polars as pl
 
-from lending import spreadsheet
+from lending import files, months, spreadsheet
 from lending.amortization import Floats
 from lending.errors import UserError
 from lending.investing import selection, simulation
 from lending.investing.simulation import Scenarios, Spread
+from lending.synthetic import loans as invented
 from lending.tasks import scoring
 from lending.tasks.base import About
 from lending.tasks.survival import SurvivalModel
 from models.columns import schema
 
+EXAMPLE_LISTINGS = 600
 NOTE = 25.0
 NOTE_LIMITS = 1, 40_000
 LARGEST_BUDGET = 10_000_000
@@ -86,6 +89,14 @@ class Portfolio:
 def columns(model: SurvivalModel) -> list[str]:
     """What to read from a listings file."""
     return [*DESCRIBED, *model.required, *model.columns, "status"]
+
+
+def example_listings(model: SurvivalModel) -> pl.DataFrame:
+    """Invented listings, always the same for a model, and within the range of what it has learned from."""
+    month = months.parse(model.report["data"]["last_month"])
+    text = invented.loans(np.random.default_rng(0), EXAMPLE_LISTINGS, month, first_id=1001).write_csv()
+    listings = files.read_for_scoring(io.BytesIO(text.encode()), columns=set(columns(model)) - {"status"})
+    return listings.remove(pl.any_horizontal(test for test, _ in model.caution.reasons(listings.columns)))
 
 
 def rank(model: SurvivalModel, listings: pl.DataFrame) -> pl.DataFrame:

@@ -81,15 +81,15 @@ def mix_chart(picks: pl.DataFrame) -> Chart:
         y_format="dollars",
         series=[series(f"{term} months", wide["grade"], wide[term], "bar") for term in wide.columns[1:]],
         stacked=True,
-        caption="The first picks are the safest loans. Riskier ones follow as the portfolio grows enough to carry them.",
+        caption="The first picks are the safest loans. Riskier ones follow once there are enough to carry them.",
     )
 
 
 def headline(summary: Summary) -> list[str]:
     figures = (
-        f"${summary['invested']:,.0f} in {summary['loans']:,} of {summary['listings']:,} listings. Expected net return: "
-        f"{summary['expected_return']:.1%} a year, and from {summary['low']:z.1%} to {summary['high']:z.1%} nine times "
-        f"in ten. Chance of loss: {chance(summary['loss_probability'])}."
+        f"${summary['invested']:,.0f} in {summary['loans']:,} of {summary['listings']:,} listings. Expected net "
+        f"return: {summary['expected_return']:.1%} a year, and from {summary['low']:z.1%} to {summary['high']:z.1%} "
+        f"nine times in ten. Chance of loss: {chance(summary['loss_probability'])}."
     )
     source = [f"From {summary['model']['description']}.", *[reports.SYNTHETIC] * summary["model"]["synthetic"]]
     return [figures, *summary["warnings"], *source]
@@ -135,7 +135,8 @@ class Loan:
 def examine(model: SurvivalModel, listings: pl.DataFrame, row: int) -> Loan | None:
     """`row` counts from 1. None if there is no such listing, or it cannot be scored."""
     listing = model.unemployment.add_to(listings.slice(row - 1, 1)) if 1 <= row <= len(listings) else None
-    if listing is None or any(listing[name].has_nulls() for name in model.required if name != "dti"):
+    needed = [name for name in model.required if name != "dti"]
+    if listing is None or any(name not in listing or listing[name].has_nulls() for name in needed):
         return None
     facts = portfolio.rank(model, listing).row(0, named=True) | {"row": row}
     names, risks = model.forecaster.encoder.features, model.forecaster.risks(listing)

@@ -1,4 +1,4 @@
-"""Lennon's *Optimal Lending Club Portfolios*, on the loaded loans: his forest, then the model that Loanforest serves."""
+"""Lennon's *Optimal Lending Club Portfolios*, on the loaded loans: his forest, then the served model."""
 
 from dataclasses import dataclass
 

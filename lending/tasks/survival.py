@@ -80,7 +80,7 @@ class SurvivalModel(Model):
             Caution.fit(loans.listings, options.as_of, float(correction.apply(offered.annual).mean())),
             cutoffs,
             float(np.quantile(offered.tree_variance, 1 - WILDCARD_SHARE)),
-            Familiar.fit(loans.listings, fit.forecaster.encoder.columns),
+            Familiar.fit(loans.listings, _telling(loans.listings, fit.forecaster.encoder.columns)),
             judging.report("Survival and returns", chosen, earlier, later, book.FEATURES, findings),
         )
 
@@ -126,6 +126,11 @@ class SurvivalModel(Model):
             Familiar(**state["familiar"]),
             report,
         )
+
+
+def _telling(listings: pl.DataFrame, columns: list[str]) -> list[str]:
+    """A file loses nothing by lacking a column that never varied in training."""
+    return [name for name in columns if name in book.REQUIRED or listings[name].n_unique() > 1]
 
 
 def _hold_out(loans: Book, chosen: Selection, engine: Engine) -> tuple[list[Period], int, bool]:

@@ -1,0 +1,89 @@
+"""What an investor may ask for and what the API answers. The form and the API are checked by the same model."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.api.outputs import ModelUsed
+from app.fields import Number
+from lending.investing.portfolio import LARGEST_BUDGET, NOTE, NOTE_LIMITS, Order
+
+MOST_LISTINGS = 50_000
+
+Dollars = Annotated[float, Number(NOTE_LIMITS[0], LARGEST_BUDGET, "dollars")]
+Percent = Annotated[float, Number(1, 100, "percent")]
+
+_LISTING = {"term": 36, "dti": 10, "amount": 10000}
+_EXAMPLE: dict[str, Any] = {
+    "budget": 50,
+    "listings": [
+        {**_LISTING, "id": "1", "income": 60000, "credit_score": 740, "rate": 7.9, "sub_grade": "A4"},
+        {**_LISTING, "id": "2", "income": 90000, "credit_score": 690, "rate": 14.3, "sub_grade": "C2"},
+    ],
+}
+
+
+class OrderForm(BaseModel):
+    budget: Dollars = Field(description="What to invest, in dollars.")
+    note: Annotated[float, Number(*NOTE_LIMITS, "dollars")] = Field(default=NOTE, description="The size of one note.")
+    max_per_loan: Dollars | None = Field(default=None, description="The most to put in one loan, in dollars.")
+    max_grade_percent: Percent | None = Field(default=None, description="The most of the budget in one grade.")
+    max_state_percent: Percent | None = Field(default=None, description="The most of the budget in one state.")
+
+    def order(self) -> Order:
+        return Order(**{name: getattr(self, name) for name in OrderForm.model_fields})
+
+
+class PortfolioRequest(OrderForm):
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [_EXAMPLE]})
+
+    listings: list[dict[str, Any]] = Field(
+        min_length=1,
+        max_length=MOST_LISTINGS,
+        description="Objects with the fields of /api/v1/survival and `left_to_fund`, or Lending Club's API's `loans`.",
+    )
+
+
+class RankedListing(BaseModel):
+    """The scores are those of /api/v1/survival, and null where `note` says that the listing could not be scored."""
+
+    rank: int
+    row: int = Field(description="Its place in `listings`, from 1.")
+    id: str | None
+    invest: float = Field(description="Dollars; 0 if it is not picked.")
+    expected_return: float | None
+    default_probability: float | None
+    return_sd: float | None
+    score: float | None
+    tier: str | None
+    wildcard: bool | None = Field(description="Whether the trees disagree about it more than about nine loans in ten.")
+    cautious: bool | None = Field(description="Whether it is unlike the training data, so its return is marked down.")
+    note: str | None
+
+
+class Scenario(BaseModel):
+    mean: float
+    low: float
+    high: float
+    loss_probability: float
+
+
+class PortfolioAnswer(BaseModel):
+    """Returns are annual, net of fees, on the money invested."""
+
+    budget: float
+    invested: float
+    loans: int
+    listings: int
+    expected_return: float = Field(description="Corrected by walk-forward testing, and cautious where it must be.")
+    low: float = Field(description="Nine outcomes in ten lie between `low` and `high`, with correlated defaults.")
+    high: float
+    loss_probability: float
+    cautious: bool = Field(description="Whether any pick is unlike the training data. `warnings` says how.")
+    return_if_like_training: float = Field(description="If every pick behaved like the loans learned from.")
+    return_if_edge_fades: float = Field(description="If every pick were given the cautious figure.")
+    scenarios: dict[str, Scenario] = Field(description="`independent`, `correlated` and `recession`.")
+    warnings: list[str]
+    model: ModelUsed
+    picks: list[RankedListing]
+    ranked: list[RankedListing] = Field(description="Every listing, best first.")
