@@ -1,0 +1,26 @@
+"""`loanforest reproduce`"""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.option(
+    "--output",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Where to save the page with the figures.  [default: studies.html in LOANFOREST_HOME]",
+)
+def command(output: Path | None) -> None:
+    """Run both studies' experiments on the loaded data, beside their published figures."""
+    import config
+    from app.export import standalone_page
+    from lending.studies import reproduce
+    from scripts.printing import print_sections
+
+    sections = reproduce()
+    print_sections(sections)
+    output = output or config.settings().home / "studies.html"
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_text(standalone_page("The two studies, reproduced", sections), encoding="utf-8")
+    click.echo(f"The same tables, with the figures, are in {output}", err=True)
