@@ -10,6 +10,7 @@ Each costs rows × columns², which suits up to a few hundred columns.
 """
 
 import warnings
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -21,7 +22,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
 
+_thread_pools = cache(ThreadpoolController)
 _FITTED = ("classes_", "coef_", "thresholds_", "coef_se_", "thresholds_se_")
 
 
@@ -148,18 +151,20 @@ class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
 
         # Standardising changes no result, but lets a dollar amount sit beside a fraction without losing digits.
         varies = rows.max(axis=0) > rows.min(axis=0)
-        mean = weight @ rows / weight.sum()
+        mean = rows.mean(axis=0)
         rows -= mean
         spread = np.where(varies, np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows)), np.inf)
         rows /= spread
         likelihood = _Likelihood(rows, codes, weight, self.alpha / spread**2)
-        parameters, hessian, self.n_iter_ = _minimize(likelihood, self.max_iter, self.tol)
+        # On matrices this small a threaded BLAS gains little, and on a busy machine it is many times slower.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            parameters, hessian, self.n_iter_ = _minimize(likelihood, self.max_iter, self.tol)
+            covariance, unknown = _invert(hessian)
 
         k = likelihood.n_cuts
         self.log_likelihood_ = likelihood.penalty @ parameters[k:] ** 2 / 2 - likelihood.loss(parameters)
         to_original = np.diag(np.concatenate([np.ones(k), 1 / spread]))
         to_original[:k, k:] = mean / spread
-        covariance, unknown = _invert(hessian)
         errors = np.sqrt(np.einsum("ij,ij->i", to_original @ covariance, to_original))
         errors[np.abs(unknown).sum(axis=1) > 1e-6] = np.nan
         self.thresholds_, self.coef_ = np.split(to_original @ parameters, [k])

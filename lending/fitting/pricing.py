@@ -10,7 +10,8 @@ from lending import months
 from lending.fitting.stack import grade_index
 from models.columns import SUB_GRADES
 
-TAILS = (0.1, 0.9)
+# The range should hold 80% of later loans. Grading drifts, which costs about five points, so it is set for 85%.
+TAILS = (0.075, 0.925)
 
 
 @dataclass(frozen=True)
