@@ -15,10 +15,8 @@ from lending.files.problems import BadFile, megabytes
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 # What the decompressors and zipfile raise for bytes that make no sense to them.
-DAMAGE: tuple[type[Exception], ...] = (
-    *(EOFError, OSError, ValueError, RuntimeError),
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, igzip_lib.IsalError),
-)
+_IsalError: Any = igzip_lib.IsalError  # Its stub declares an instance.
+DAMAGE = (EOFError, OSError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, _IsalError)
 _DAMAGED = "the file is cut short or damaged. Download or copy it again."
 
 

@@ -30,9 +30,10 @@ def without_remarks(batch: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     anchor = next((name for name in ("amount", "rate") if name in names), names[0])
     suspects = batch.filter(batch[anchor].cast(pl.Float64, strict=False).is_nan().fill_null(True))
     if len(suspects):
-        cells = [pl.col(name).fill_null("").str.strip_chars() for name in names]
-        filled = pl.sum_horizontal(~cell.str.to_lowercase().is_in(BLANKS) for cell in cells)
-        sentence = pl.any_horizontal(cell.str.contains(r"\pL{3}\S* \S|^#") for cell in cells)
+        cells = {name: pl.col(name).fill_null("").str.strip_chars() for name in names}
+        filled = pl.sum_horizontal(~cell.str.to_lowercase().is_in(BLANKS) for cell in cells.values())
+        leading = [cells[name] for name in (names[0], anchor, "id") if name in cells]
+        sentence = pl.any_horizontal(cell.str.contains(r"\pL{3}\S* \S|^#") for cell in leading)
         repeated_header = pl.col(anchor).str.strip_chars().eq_missing(layout.heading(anchor))
         remarks = suspects.filter((filled == 0) | ((filled == 1) & sentence) | repeated_header)
         batch = batch.filter(~batch[LINE].is_in(remarks[LINE].implode()))

@@ -45,7 +45,7 @@ def read_workbook(content: bytes, max_bytes: int | None) -> Cells:
     import fastexcel
 
     found = []
-    damage = (*DAMAGE, fastexcel.FastExcelError)
+    damage: tuple[type[Exception], ...] = (*DAMAGE, fastexcel.FastExcelError)
     try:
         _check_size(content, max_bytes)
         workbook = fastexcel.read_excel(content)

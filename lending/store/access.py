@@ -55,6 +55,10 @@ def read_large(connection: Connection | None, table: str, schema: Schema, where:
     return pl.concat(connection.read(table, schema, part) for part in in_parts(connection, table, where, "Reading"))
 
 
+def between(column: str, start: date, end: date) -> str:
+    return f"({column} >= '{start}' AND {column} < '{end}')"
+
+
 def in_months(column: str, months: Iterable[date]) -> str:
     """An SQL condition, with neighbouring months joined into ranges."""
     ranges: list[list[date]] = []
@@ -64,4 +68,4 @@ def in_months(column: str, months: Iterable[date]) -> str:
             ranges[-1][1] = following
         else:
             ranges.append([month, following])
-    return "(" + " OR ".join(f"({column} >= '{start}' AND {column} < '{end}')" for start, end in ranges) + ")"
+    return "(" + " OR ".join(between(column, start, end) for start, end in ranges) + ")"

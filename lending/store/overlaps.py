@@ -1,19 +1,23 @@
 """Keeps the tables free of double counts. Only months that files share are touched, one month at a time."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
+from itertools import pairwise
 
 import polars as pl
 
 from lending import progress
-from lending.store.access import in_months, in_parts, read_large
+from lending.months import shift
+from lending.store.access import between, in_months, in_parts, read_large
 from lending.store.merging import merge
 from lending.store.tallies import read_tallies, tally, write_tallies
 from models.columns import schema
 from models.connection import Connection
-from models.datasets import LOANS, SOURCES, Dataset
+from models.datasets import LOANS, REJECTIONS, SOURCES, Dataset
 
+ROWS_AT_ONCE = 300_000
 _SAME_LOAN = ["id", "amount", "income"]
 
 
@@ -62,6 +66,17 @@ def _set_aside(connection: Connection, dataset: Dataset, months: set[date]) -> N
     connection.execute(f"UPDATE tallies SET superseded = TRUE WHERE {tallied}")
 
 
+def _periods(connection: Connection, dataset: Dataset, months: set[date]) -> Iterator[tuple[date, date]]:
+    """Each month as a start and an end. A month with many dated rows is cut into runs of days, to bound memory."""
+    tallies = read_tallies(connection, dataset)
+    for month in sorted(months):
+        end = shift(month, 1)
+        rows = int(tallies.filter(month=month)["records"].sum())
+        days = max(31 * ROWS_AT_ONCE // max(rows, ROWS_AT_ONCE), 1) if dataset is REJECTIONS else 31
+        starts = [month + timedelta(offset) for offset in range(0, (end - month).days, days)]
+        yield from pairwise([*starts, end])
+
+
 def resolve(connection: Connection, dataset: Dataset, overlap: Overlap, newest: int | None = None) -> Counter[str]:
     """Rebuild the overlapping months from the originals, and count what became of the `newest` file's rows."""
     changes: Counter[str] = Counter()
@@ -78,9 +93,10 @@ def resolve(connection: Connection, dataset: Dataset, overlap: Overlap, newest: 
             changes.update(merged.changes)
 
     _set_aside(connection, dataset, overlap.months)
-    with progress.bar("Merging with other files", len(overlap.months), "months") as bar:
-        for month in sorted(overlap.months):
-            rows = connection.read(dataset.originals, dataset.schema, in_months(dataset.date, [month]))
+    periods = list(_periods(connection, dataset, overlap.months))
+    with progress.bar("Merging with other files", len(periods), "parts") as bar:
+        for start, end in periods:
+            rows = connection.read(dataset.originals, dataset.schema, between(dataset.date, start, end))
             if len(overlap.redated):
                 redated.append(rows.join(overlap.redated, on=_SAME_LOAN, how="semi", nulls_equal=True))
                 rows = rows.join(overlap.redated, on=_SAME_LOAN, how="anti", nulls_equal=True)

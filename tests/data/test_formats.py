@@ -109,6 +109,10 @@ def test_a_row_with_gaps_is_still_a_row():
     assert read("amount,dti,purpose\n,12,car\n5000,,\n,,\n").rows() == [(None, "car", 12), (5000, None, None)]
 
 
+def test_a_worded_value_is_not_taken_for_a_remark():
+    assert read("amount,purpose\n,home improvement\n").rows() == [(None, "home_improvement")]
+
+
 def test_only_the_columns_asked_for_are_read():
     frame = read([loan(loan_status="unreadable")], columns=["grade", "income", "card_limit"])
     assert frame.to_dicts() == [{"income": 54000.5, "grade": "B"}]

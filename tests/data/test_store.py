@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 from lending import store
 from lending.errors import UserError
 from lending.files import read_for_scoring
+from lending.store import overlaps
 from models import postgres, sqlite
 from tests.data.made import loan, rejection, text, without
 
@@ -124,6 +125,14 @@ def test_identical_rejections_count_within_a_file_but_not_across_files(write):
     assert counts(store.load(write("b.csv", [rejection(1000)] * 2 + [elsewhere, rejection(3000)]))) == (2, 0, 2)
     assert counts(store.load(write("c.csv", without([rejection(1000)] * 4, "State", "Zip Code")))) == (1, 0, 3)
     assert store.rejections()["amount"].to_list() == [1000] * 4 + [2000] * 2 + [3000]
+
+
+def test_a_large_month_is_merged_a_few_days_at_a_time(write, monkeypatch):
+    monkeypatch.setattr(overlaps, "ROWS_AT_ONCE", 20)
+    rows = [rejection(**{"Application Date": f"2011-03-{day:02}"}) for day in range(1, 32)]
+    store.load(write("a.csv", rows[:20]))
+    assert counts(store.load(write("b.csv", rows[10:]))) == (11, 0, 10)
+    assert store.rejections()["applied"].dt.day().to_list() == list(range(1, 32))
 
 
 def test_neither_the_order_of_loading_nor_an_unloaded_file_leaves_a_trace(write):
