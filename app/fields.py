@@ -33,8 +33,11 @@ class Number:
 
     def read(self, value: object) -> float:
         number = self._parse(value) if isinstance(value, str) else value
-        if isinstance(number, bool) or not isinstance(number, int | float) or not self.low <= number <= self.high:
-            raise ValueError(self._expected())
+        if isinstance(number, bool) or not isinstance(number, int | float):
+            example = "an amount in digits, such as 1,250" if self.unit == "dollars" else "one number, in digits"
+            raise ValueError(f"Enter {example}.")
+        if not self.low <= number <= self.high:
+            raise ValueError(self._limits())
         return float(number)
 
     def _parse(self, text: str) -> float | None:
@@ -48,9 +51,9 @@ class Number:
             raise ValueError("Use a comma for thousands and a point for cents, as in 12,000.50.")
         return float(re.sub("[, ]", "", match["digits"])) * (1000 if match["k"] else 1)
 
-    def _expected(self) -> str:
+    def _limits(self) -> str:
         if self.unit == "dollars":
-            return f"Enter an amount from ${self.low:,.0f} to ${self.high:,.0f}, in digits."
+            return f"Enter an amount from ${self.low:,.0f} to ${self.high:,.0f}."
         return f"Enter a {'percentage' if self.unit else 'number'} from {self.low:,.10g} to {self.high:,.10g}."
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:

@@ -46,7 +46,9 @@ def charts(monthly: pl.DataFrame) -> list[Chart]:
             "bar",
             {"Loans": loans, "Rejections": rejections},
         ),
-        chart("Amount lent", "The sum of each month's loans.", "Amount", "dollars", "bar", {"Lent": pl.col("amount")}),
+        chart(
+            "Loan amounts", "The sum of each month's loans.", "Amount", "dollars", "bar", {"Loans": pl.col("amount")}
+        ),
         chart(
             "Approval rate",
             "Loans as a share of loans and rejections, in the months that have both. A spike can mean that some of "
@@ -90,7 +92,7 @@ def files(loaded: list[dict[str, Any]]) -> Table:
             file["name"],
             file["kind"].capitalize() + (" (synthetic)" if file["synthetic"] else ""),
             formats.integer(file["rows"]),
-            formats.month(file["snapshot"]) if file["snapshot"] else "",
+            formats.month(file["snapshot"]) if file["snapshot"] and file["kind"] == "loans" else "",
             file["loaded"][:10],
         ]
         for file in loaded

@@ -2,19 +2,21 @@
 
 import ipaddress
 import logging
+import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import waitress
 from flask import Flask
+from waitress.channel import HTTPChannel
+from waitress.task import ErrorTask
+from werkzeug.exceptions import RequestEntityTooLarge
 
 import config
 from app import create_app, security
+from app.api import openapi
 from lending.errors import UserError
-
-# One of each kind of answer, asked before the first visitor, so that nobody waits for a model to load or compile.
-_LOAN = {"amount": 10_000, "term": 36, "income": 60_000, "dti": 10, "credit_score": 740, "rate": 10}
-_FORM = {"amount": 10_000, "income": 60_000, "debt": 500, "credit_score": 740}
 
 
 def serve(host: str, port: int, all_pages: bool, say: Callable[[str], None]) -> None:
@@ -22,38 +24,37 @@ def serve(host: str, port: int, all_pages: bool, say: Callable[[str], None]) -> 
     listener = _listen(host, port)
     address, port = listener.getsockname()[:2]
     public_names = config.settings().trusted_hosts
-    # A public name on a loopback address means that a proxy brings the public here.
-    private = ipaddress.ip_address(address).is_loopback and not public_names
+    private = is_private(address, public_names)
     app = create_app({"ALL_PAGES": all_pages or private, "HOST_NAMES": (*public_names, host.lower())})
 
-    say("Loading the models. The very first start also compiles them, which takes a little longer.")
+    say("Loading the models. The very first start also compiles their code, which takes longer.")
     warm(app)
     if not app.config["ALL_PAGES"]:
         say("Others may reach this server, so it offers only the borrower's page and API. --all-pages adds the rest.")
     elif not private:
         say("Warning: there is no login. Anyone who can reach this server can open every page.")
 
-    # Waitress warns of every request that waits for a thread, which is the normal state of a busy server.
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    server = waitress.create_server(
-        app,
-        sockets=[listener],
-        ident="Loanforest",
-        # Waitress reads a whole body before the app sees it. Twice the app's limit lets a near miss get our own page.
-        max_request_body_size=2 * (security.UPLOAD_BYTES if app.config["ALL_PAGES"] else security.FORM_BYTES),
-        max_request_header_size=32 * 1024,
-    )
+    server = _waitress(app, listener)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a service manager's stop is as orderly as Ctrl+C
     say(f"Serving on http://{f'[{address}]' if ':' in address else address}:{port}/ (Ctrl+C stops it)")
     server.run()
 
 
+def is_private(address: str, public_names: Sequence[str]) -> bool:
+    """A public name on a loopback address means that a proxy brings the public here."""
+    return ipaddress.ip_address(address).is_loopback and not public_names
+
+
 def warm(app: Flask) -> None:
-    """A model that cannot be read is logged here, and its pages say so; the others still answer."""
+    """Ask one question of each kind, so that no visitor waits for a model to load or compile.
+
+    A model that cannot be read is logged here, and its pages say so. The others still answer.
+    """
     client = app.test_client()
-    client.post("/", data=_FORM)
-    for rule in app.url_map.iter_rules():
-        if rule.rule.startswith("/api/") and "POST" in (rule.methods or ()):
-            client.post(rule.rule, json=_LOAN)
+    client.post("/", data={"amount": 10_000, "income": 60_000, "debt": 500, "credit_score": 740})
+    for path, operation in openapi.operations(app).items():
+        for example in operation.body.model_json_schema().get("examples", []):
+            client.post(path, json=example)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -64,3 +65,39 @@ def _listen(host: str, port: int) -> socket.socket:
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (")[0]
         raise UserError(f"Cannot listen on {host} port {port}: {cause}. Choose another --port or --host.") from error
+
+
+def _waitress(app: Flask, listener: socket.socket) -> Any:
+    largest = security.UPLOAD_BYTES if app.config["ALL_PAGES"] else security.FORM_BYTES
+
+    class Refusal(ErrorTask):
+        """Waitress refuses a huge body before the app sees it. It should do so in the app's words, not plain text."""
+
+        def execute(self) -> None:
+            if self.request.error.code != RequestEntityTooLarge.code:
+                return super().execute()
+            with app.test_request_context(environ_overrides={"PATH_INFO": self.request.path}) as context:
+                context.request.max_content_length = largest
+                response = app.finalize_request(app.handle_http_exception(RequestEntityTooLarge()))
+            self.status, self.response_headers = response.status, list(response.headers)
+            self.set_close_on_finish()
+            self.write(response.get_data())
+
+    class Channel(HTTPChannel):
+        error_task_class = Refusal
+
+    # Waitress warns of every request that waits for a thread, which is the normal state of a busy server.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    server = waitress.create_server(
+        app,
+        sockets=[listener],
+        ident="Loanforest",
+        # A client that is cut off while sending may never show the refusal, so a near miss is read to its end.
+        max_request_body_size=max(2 * largest, 256 * 1024),
+        max_request_header_size=32 * 1024,
+        # Browsers hold several idle connections each: the defaults of 100 and two minutes fill up with few visitors.
+        connection_limit=500,
+        channel_timeout=30,
+    )
+    server.channel_class = Channel
+    return server

@@ -13,11 +13,16 @@ from models.columns import COLUMNS, Column, Moment, Type
 
 _DTI = "Monthly debt payments, without mortgage, rent or this loan, in percent of monthly income."
 
+# Shown in the OpenAPI document, and asked of the server as it starts, to warm each model.
+_APPROVAL: dict[str, Any] = {"amount": 10000, "credit_score": 740, "dti": 10}
+_APPLICATION = {**_APPROVAL, "term": 36, "income": 60000}
+_LISTING = {**_APPLICATION, "rate": 7.9, "sub_grade": "A4"}
+
 
 class ApprovalRequest(BaseModel):
     """Only the three required fields affect the answer. Any other is accepted and not used."""
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"amount": 10000, "credit_score": 740, "dti": 10}]})
+    model_config = ConfigDict(json_schema_extra={"examples": [_APPROVAL]})
 
     amount: Amount = Field(description="The amount asked for, in dollars.")
     credit_score: Score = Field(description="The FICO score.")
@@ -66,6 +71,8 @@ _Loan: Any = create_model("Loan", __config__=ConfigDict(extra="forbid", coerce_n
 class Application(_Loan):
     """A loan application, and whatever is known of its credit report."""
 
+    model_config = ConfigDict(json_schema_extra={"examples": [_APPLICATION]})
+
     amount: Amount = Field(description="The amount asked for, in dollars.")
     term: Term = Field(description="36 or 60 months.")
     income: Income = Field(description="Yearly income before tax, in dollars.")
@@ -74,5 +81,7 @@ class Application(_Loan):
 
 class Listing(Application):
     """An application that has been listed, and so has a rate."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [_LISTING]})
 
     rate: Annotated[float, Number(*COLUMNS["rate"].limits, "percent")] = Field(description="In percent a year.")

@@ -13,13 +13,18 @@ from app.errors import ErrorResponse
 REFERENCE = "#/components/schemas/{model}"
 
 
-def document(app: Flask) -> dict[str, Any]:
-    operations: dict[str, Operation] = {
+def operations(app: Flask) -> dict[str, Operation]:
+    """The routes declared with `endpoint`, by path."""
+    return {
         rule.rule: operation
         for rule in app.url_map.iter_rules()
         if (operation := getattr(app.view_functions[rule.endpoint], "operation", None))
     }
-    models = [ErrorResponse, *(model for found in operations.values() for model in (found.body, found.response))]
+
+
+def document(app: Flask) -> dict[str, Any]:
+    served = operations(app)
+    models = [model for found in served.values() for model in (found.body, found.response, ErrorResponse)]
     references, schemas = models_json_schema([(model, "validation") for model in models], ref_template=REFERENCE)
 
     def content(model: type[BaseModel]) -> dict[str, Any]:
@@ -38,7 +43,7 @@ def document(app: Flask) -> dict[str, Any]:
                 },
             }
         }
-        for path, operation in operations.items()
+        for path, operation in served.items()
     }
     paths["/healthz"] = {"get": {"operationId": "health", "responses": {"200": {"description": "The server is up."}}}}
     about = "Estimates from Lending Club's published record. Probabilities and returns are fractions."

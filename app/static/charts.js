@@ -43,7 +43,9 @@ function palette(spec) {
   const only = (style) => (name) => spec.series.every((series) => series.name !== name || series.style === style);
   const grey = names.length > 1 ? [names.find(only("dashed")), ...names.filter(only("faint"))] : [];
   const coloured = names.filter((name) => !grey.includes(name));
-  return (name) => (grey.includes(name) ? GUIDE : COLOURS[coloured.indexOf(name) % COLOURS.length]);
+  // Bands with names of their own are counted apart, so the first takes the colour of the first line.
+  const peers = (name) => coloured.filter((other) => only("band")(other) === only("band")(name));
+  return (name) => (grey.includes(name) ? GUIDE : COLOURS[peers(name).indexOf(name) % COLOURS.length]);
 }
 
 function datasets(spec) {
@@ -88,7 +90,10 @@ function xAxis(spec) {
   if (spec.x_format === "integer") x.ticks.precision = 0;
   if (!isLabelled(spec)) {
     const curves = !spec.series.some((series) => isDots(series) || series.style === "bar");
-    return curves ? { ...x, bounds: "data", ticks: { ...x.ticks, includeBounds: false } } : x;
+    if (!curves) return x;
+    // Curves run from edge to edge. One that starts at 1 is drawn from 0, so that its ticks are round numbers.
+    const xs = spec.series.flatMap((series) => series.x);
+    return { ...x, bounds: "data", beginAtZero: Math.min(...xs) === 1, ticks: { ...x.ticks, includeBounds: false } };
   }
   const labels = [...new Set(spec.series.flatMap((series) => series.x))];
   const ticks = { maxRotation: 0, autoSkipPadding: 14, callback: (i) => IN_FULL.month(labels[i]) };
@@ -106,6 +111,7 @@ function xAxis(spec) {
 function yAxis(spec) {
   const y = axis(spec, spec.y_label, spec.y_format);
   if (spec.y_format === "integer") y.ticks.precision = 0;
+  y.beginAtZero = spec.x_format === "month" || spec.stacked || spec.series.some((series) => series.style === "bar");
   if (spec.stacked && spec.y_format === "percent") {
     // Rounded shares can add up to a hair over 100%, which would stretch the axis to 120%.
     y.afterDataLimits = (scale) => {
@@ -134,8 +140,8 @@ function legend(spec) {
   };
   return {
     display: names.length > 1,
-    align: "start",
-    labels: { usePointStyle: true, generateLabels: (chart) => names.map((name) => entry(chart, name)) },
+    position: "bottom",
+    labels: { usePointStyle: true, boxHeight: 9, padding: 14, generateLabels: (chart) => names.map((name) => entry(chart, name)) },
     onClick(event, item, { chart }) {
       for (const dataset of members(chart, item.text)) dataset.hidden = !dataset.hidden;
       chart.update();

@@ -1,6 +1,7 @@
 import pytest
 
 from app import create_app
+from lending import saved
 
 
 @pytest.fixture
@@ -12,3 +13,16 @@ def client():
 def public_client():
     """The app as it is served beyond loopback."""
     return create_app().test_client()
+
+
+@pytest.fixture
+def damage(home):
+    """`damage(task)` puts an unreadable file where that task's trained model belongs."""
+
+    def write(task):
+        path = saved.trained_path(task)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"not a model")
+        return path
+
+    return write

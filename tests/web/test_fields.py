@@ -23,8 +23,8 @@ def test_amounts_are_read_as_people_type_them(text):
     ],
     ids=lambda value: repr(value)[:12],
 )
-def test_anything_else_is_refused_with_the_range(value):
-    with pytest.raises(ValueError, match=r"from \$0 to \$10,000,000"):
+def test_anything_else_is_refused(value):
+    with pytest.raises(ValueError, match=r"Enter an amount (in digits|from \$0 to \$10,000,000)"):
         DOLLARS.read(value)
 
 

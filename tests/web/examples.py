@@ -1,0 +1,13 @@
+"""One applicant, as each interface takes them, and a way to read a page."""
+
+import html
+import re
+
+FORM = {"amount": "$10,000", "term": "36", "income": "60,000", "debt": "500", "credit_score": "740"}
+APPLICATION = {"amount": 10_000, "credit_score": 740, "dti": 10}
+LISTING = {**APPLICATION, "term": 36, "income": 60_000, "rate": 10.65}
+
+
+def words(response):
+    """A page's text, without its tags."""
+    return " ".join(html.unescape(re.sub("<[^>]+>", " ", response.text)).split())
