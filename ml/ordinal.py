@@ -24,6 +24,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
+from ml.threads import count_threads, run_all
+
+_BLOCK_CELLS = 500_000
 _thread_pools = cache(ThreadpoolController)
 _FITTED = ("classes_", "coef_", "thresholds_", "coef_se_", "thresholds_se_")
 
@@ -84,9 +87,19 @@ class _Likelihood:
         for j in range(k):
             this, following = slice(*self.bounds[j : j + 2]), slice(*self.bounds[j + 1 : j + 3])
             hessian[j, k:] = hessian[k:, j] = -(curve_a[this] @ X[this] + curve_b[following] @ X[following])
-        scaled = X * np.sqrt(curve_a + curve_b)[:, None]
-        hessian[k:, k:] = scaled.T @ scaled + np.diag(self.penalty)
+        hessian[k:, k:] = _weighted_gram(X, curve_a + curve_b) + np.diag(self.penalty)
         return gradient, hessian
+
+
+def _weighted_gram(X: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """XᵀWX, most of a fit's cost. The blocks depend on the shape alone, so any number of threads gives the same sum."""
+    size = max(_BLOCK_CELLS // X.shape[1], 4 * X.shape[1], len(X) // 64)
+
+    def of_block(start: int) -> np.ndarray:
+        scaled = X[start : start + size] * np.sqrt(weight[start : start + size])[:, None]
+        return scaled.T @ scaled
+
+    return np.sum(run_all(of_block, range(0, len(X), size), count_threads(None)), axis=0)
 
 
 def _softplus(x: np.ndarray) -> np.ndarray:
@@ -156,7 +169,7 @@ class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
         spread = np.where(varies, np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows)), np.inf)
         rows /= spread
         likelihood = _Likelihood(rows, codes, weight, self.alpha / spread**2)
-        # On matrices this small a threaded BLAS gains little, and on a busy machine it is many times slower.
+        # BLAS's own threads spin, which on a busy machine makes a fit many times slower.
         with _thread_pools().limit(limits=1, user_api="blas"):
             parameters, hessian, self.n_iter_ = _minimize(likelihood, self.max_iter, self.tol)
             covariance, unknown = _invert(hessian)
