@@ -14,11 +14,13 @@ from itertools import product
 from typing import Any, Self
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, gaussian_filter1d
+from scipy.ndimage import gaussian_filter
 from scipy.optimize import isotonic_regression
 
 AMOUNT, SCORE, DTI = range(3)
 LEAST_CHANCE = 1e-4  # no finite record proves a chance of exactly 0 or 1
+# Cut-offs move, so just past one is likelier than far past it. A little of a blurred copy of the grid says so.
+HALO, HALO_CELLS = 0.03, (2, 3, 10)
 
 _CORNERS = np.array(list(product((0, 1), repeat=3)))  # of a grid cell; also the sets of inputs that are known
 # Shapley's weight for each set of known inputs (rows) in each input's contribution (columns).
@@ -38,7 +40,7 @@ class Surface:
     ) -> Self:
         shape = tuple(map(len, axes))
         table = chance(np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 3)).reshape(shape)
-        table = gaussian_filter1d(table, 1, axis=AMOUNT, mode="nearest")
+        table = (1 - HALO) * table + HALO * gaussian_filter(table, HALO_CELLS, mode="nearest")
 
         nearest = np.ravel_multi_index(np.rint(_positions(axes, X)).astype(np.intp), shape)
         mass = np.bincount(nearest, weight, table.size).reshape(shape)

@@ -5,7 +5,7 @@ The protocol is not the product's: it splits at random, balances the classes, an
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -188,7 +188,7 @@ def _grade(loans: pl.DataFrame) -> Section:
 
 
 def _grade_scores(draw: protocol.Draw) -> list[float]:
-    settings = {"n_estimators": 50, "max_features": 1 / 3}
+    settings: dict[str, Any] = {"n_estimators": 50, "max_features": 1 / 3}
     forests = [engines.grow("RandomForestRegressor", engine, draw.X, draw.y, "Trees", **settings) for engine in ENGINES]
     # With a column for every other row, the regression needs a penalty.
     ordinal = ml.OrdinalLogisticRegression(alpha=10, tol=1e-6).fit(draw.X, draw.y)

@@ -23,7 +23,7 @@ def select(as_of: date | None) -> Selection:
         pl.col("applied").dt.month_start().alias("issued"), *COLUMNS, approved=False
     )
     by_month = store.monthly()
-    comparable = by_month.filter(pl.col("month") < end)["rejections"].sum()
+    comparable = int(by_month.filter(pl.col("month") < end)["rejections"].sum())
 
     selection = Selection("approval", pl.concat([loans, rejections]))
     too_late = (
@@ -33,9 +33,9 @@ def select(as_of: date | None) -> Selection:
     )
     selection.keep(pl.col("issued").is_not_null(), "The month is unknown")
     selection.keep(pl.col("issued") < end, too_late)
-    selection.count(too_late, int(by_month["rejections"].sum() - comparable))
+    selection.count(too_late, int(by_month["rejections"].sum()) - comparable)
     selection.keep(pl.col("credit_score").is_not_null(), "No credit score")
-    selection.count("No credit score", int(comparable - len(rejections)))
+    selection.count("No credit score", comparable - len(rejections))
     _keep_shared_months(selection)
     selection.keep(pl.col("dti") > 0, "DTI unknown, or 0, which in a rejection mostly means unknown")
     selection.keep(pl.col("amount") > 0, "No amount")

@@ -25,7 +25,7 @@ LEAST_ROWS = 500
 TREES = 60
 HALF_LIFE = 12  # months: the rules for approval change, so recent decisions count for more
 # A loan's amount is what Lending Club cut it to, so odd amounts are nearly all loans. Blurring hides that.
-AMOUNT_BLUR = 0.15
+AMOUNT_BLUR = 0.1
 # Below this, a low DTI goes with rejection, probably through thin credit files, which the data does not show.
 LEAST_DTI = 5.0
 
@@ -109,7 +109,7 @@ def _axes(loans: np.ndarray) -> list[np.ndarray]:
     return [
         np.geomspace(low[AMOUNT], max(high[AMOUNT], 2 * low[AMOUNT]), 20),
         np.arange(min(low[SCORE], 800) - 60, 851, 5.0),
-        np.concatenate([np.arange(LEAST_DTI, 45, 0.5), [45, 50, 60, 80, 100]]),
+        np.concatenate([np.arange(LEAST_DTI, 36, 0.25), [36, 38, 40, 45, 50, 60, 80, 100]]),
     ]
 
 
