@@ -164,7 +164,7 @@ class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
 
         # Standardising changes no result, but lets a dollar amount sit beside a fraction without losing digits.
         varies = rows.max(axis=0) > rows.min(axis=0)
-        mean = rows.mean(axis=0)
+        mean = np.einsum("i,ij->j", weight, rows) / weight.sum()
         rows -= mean
         spread = np.where(varies, np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows)), np.inf)
         rows /= spread
