@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import polars as pl
 
+from lending.files.ahead import one_ahead
 from lending.files.cells import LINE
 from lending.files.habits import Habits, employment_in_months
 from lending.files.layouts import Kind
@@ -64,7 +65,8 @@ def read_for_scoring(
         wanted = None if columns is None else {*columns, *_ALWAYS_READ, *list(cells.layout.positions)[:1]}
         if wanted and "in_policy" in wanted:
             wanted.add("status")
-        frame = _for_scoring(typed_batches(cells, wanted), cells.layout.kind, max_rows)
+        batches = stack.enter_context(one_ahead(cells.batches(cells.layout.only(wanted))))
+        frame = _for_scoring(typed_batches(cells, batches), cells.layout.kind, max_rows)
     return frame if columns is None else frame.drop(set(frame.columns) - set(columns))
 
 
@@ -77,4 +79,4 @@ def from_records(records: Sequence[Mapping[str, Any]], name: str = "The request"
             employment_in_months=employment_in_months(cells.layout, None),
             declared=True,
         )
-        return _for_scoring(typed_batches(cells, habits=habits), cells.layout.kind)
+        return _for_scoring(typed_batches(cells, cells.batches(cells.layout.positions), habits), cells.layout.kind)

@@ -25,6 +25,7 @@ MAX_RECORD_BYTES = 2**20
 MAX_UNNAMED_COLUMNS = 100
 SEPARATORS = ",;\t|"
 _SPARE_CELLS = 2_000_000  # An empty line takes one byte in the file, but a full row of cells in memory.
+_CACHED_BYTES = 2**19  # Small enough to stay in the processor's cache between passes.
 _FIELDS = "_fields"
 _ONE, _LAST = np.uint64(1), np.uint64(63)
 
@@ -44,10 +45,14 @@ class _Records:
     fields: np.ndarray
 
 
-def _bits(data: np.ndarray, character: str) -> np.ndarray:
-    """One bit per byte, set where the byte is `character`, in 64-bit words."""
-    packed = np.packbits(data == ord(character), bitorder="little")
-    return np.pad(packed, (0, -len(packed) % 8)).view("<u8")
+def _bits(data: np.ndarray, characters: str) -> np.ndarray:
+    """For each character a row of 64-bit words with one bit per byte, set where the byte is that character."""
+    bits = np.zeros((len(characters), -(-len(data) // 64) * 8), np.uint8)
+    for start in range(0, len(data), _CACHED_BYTES):
+        for row, character in zip(bits, characters, strict=True):
+            packed = np.packbits(data[start : start + _CACHED_BYTES] == ord(character), bitorder="little")
+            row[start // 8 :][: len(packed)] = packed
+    return bits.view("<u8")
 
 
 def _in_quotes(quotes: np.ndarray) -> np.ndarray:
@@ -68,12 +73,15 @@ def _count_before(bits: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def _places(bits: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.unpackbits(bits.view(np.uint8), bitorder="little").view(bool))
+    octets = bits.view(np.uint8)
+    occupied = np.flatnonzero(octets != 0)
+    found = np.flatnonzero(np.unpackbits(octets[occupied], bitorder="little").view(bool))
+    return occupied[found >> 3] * 8 + (found & 7)
 
 
 def _split(block: bytes, dialect: _Dialect, first_line: int) -> _Records:
     data = np.frombuffer(block, np.uint8)
-    quotes, separators, newlines = (_bits(data, mark) for mark in ('"', dialect.separator, dialect.newline))
+    quotes, separators, newlines = _bits(data, '"' + dialect.separator + dialect.newline)
     quoted = _in_quotes(quotes)
 
     # A quote that opens in mid-cell would swallow the rows up to the next quote.

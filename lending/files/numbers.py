@@ -54,9 +54,8 @@ def parse_number(text: str, mark: str | None) -> float | None:
 def parse_numbers(cells: pl.Series, mark: str | None) -> pl.Series:
     """Plain numbers are cast in bulk. Whatever is left is parsed once per distinct text."""
     if mark == ".":
-        values = cells.cast(pl.Float64, strict=False)
-        if values.null_count() > cells.null_count():
-            values = cells.str.strip_chars(_DECORATION).cast(pl.Float64, strict=False)
+        decorated = cells.head(100).str.contains(f"[{_DECORATION}]").any()
+        values = (cells.str.strip_chars(_DECORATION) if decorated else cells).cast(pl.Float64, strict=False)
     else:
         bare = cells.str.strip_chars(_DECORATION).str.replace(".", "?", literal=True)
         values = (bare.str.replace(",", ".", literal=True) if mark else bare).cast(pl.Float64, strict=False)

@@ -4,7 +4,7 @@ import io
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -64,12 +64,12 @@ def open_cells(file: IO[bytes], max_bytes: int | None = None) -> Iterator[Cells]
 
 
 def typed_batches(
-    cells: Cells, names: Collection[str] | None = None, habits: Habits | None = None
+    cells: Cells, batches: Iterable[pl.DataFrame], habits: Habits | None = None
 ) -> Iterator[pl.DataFrame]:
-    """The columns in `names` that the file has, and LINE. There is at least one batch, though it may be empty."""
+    """Batches from `cells`, typed. There is at least one, though it may be empty."""
     converter = Converter(cells, habits) if habits else None
     empty = None
-    for batch in cells.batches(cells.layout.only(names)):
+    for batch in batches:
         if batch.is_empty():
             empty = batch
             continue

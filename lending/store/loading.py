@@ -3,9 +3,7 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -16,6 +14,7 @@ import polars as pl
 from lending import progress
 from lending.errors import UserError
 from lending.files import with_grade
+from lending.files.ahead import one_ahead
 from lending.files.cells import LINE, Cells
 from lending.files.layouts import Kind
 from lending.files.problems import BadFile
@@ -79,7 +78,7 @@ def _dataset(cells: Cells) -> Dataset:
 
 
 def _prepared(cells: Cells, dataset: Dataset, copied: _Copied) -> Iterator[pl.DataFrame]:
-    for batch in typed_batches(cells):
+    for batch in typed_batches(cells, cells.batches(cells.layout.positions)):
         for name in dataset.required:
             if empty := batch[name].null_count():
                 copied.incomplete[name] += empty
@@ -98,15 +97,6 @@ def _prepared(cells: Cells, dataset: Dataset, copied: _Copied) -> Iterator[pl.Da
         yield batch.select(name for name in dataset.columns if name in batch)
 
 
-def _one_ahead(batches: Iterator[pl.DataFrame]) -> Generator[pl.DataFrame, None, None]:
-    """Prepare the next batch on another thread while the database takes this one."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = pool.submit(next, batches, None)
-            yield batch
-
-
 def _skipped(cells: Cells, copied: _Copied) -> Counter[str]:
     reasons: Counter[str] = Counter()
     for name, count in copied.incomplete.items():
@@ -119,7 +109,7 @@ def _store(connection: Connection, file: IO[bytes], cells: Cells, dataset: Datas
     copied = _Copied()
     with (
         progress.bar(source["name"], os.fstat(file.fileno()).st_size, "B") as bar,
-        closing(_one_ahead(_prepared(cells, dataset, copied))) as batches,
+        one_ahead(_prepared(cells, dataset, copied)) as batches,
     ):
         for batch in batches:
             connection.write(dataset.table, batch.with_columns(source_id=source["id"], merged=False))
