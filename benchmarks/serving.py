@@ -32,7 +32,7 @@ PAGES = 1_000
 def server() -> Iterator[int]:
     """The port of a server with an empty home."""
     with tempfile.TemporaryDirectory() as home:
-        command = [Path(sys.executable).with_name("loanforest"), "serve", "--port", "0"]
+        command = [str(Path(sys.executable).with_name("loanforest")), "serve", "--port", "0"]
         environment = {**os.environ, "LOANFOREST_HOME": home}
         with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
             try:

@@ -2,8 +2,10 @@
 "use strict";
 
 // Neighbours differ in lightness as well as hue, so that they stay apart without colour vision.
-const COLOURS = ["#1b6b4a", "#e08a1e", "#2f6fbd", "#c2453a", "#8a6bbf", "#45b0b8", "#6b5138", "#d67fb1", "#7c8a83"];
-const GUIDE = "#66746d";
+const COLOURS = ["#1b6b4a", "#e08a1e", "#2f6fbd", "#c2453a", "#8a6bbf", "#45b0b8", "#6b5138", "#d67fb1"];
+const NAMED = new Map(Object.entries({ Gold: "#d9a514", Silver: "#9aa4ab", Bronze: "#8f5a2b" }));
+const DASHES = [[5, 3], [1.5, 2], [14, 4]];
+const GUIDE = "#53625b";
 const GRID = "#e8ece9";
 
 const numbers = (options) => new Intl.NumberFormat("en-US", options).format;
@@ -26,7 +28,7 @@ const ON_AXIS = {
 const STYLES = {
   line: () => ({}),
   step: () => ({ stepped: "before" }),
-  dashed: () => ({ borderDash: [6, 4], borderWidth: 1.5 }),
+  dashed: (colour, dash) => ({ borderDash: dash, borderWidth: 1.5 }),
   faint: (colour) => ({ borderColor: `${colour}30`, borderWidth: 1, pointHoverRadius: 0, order: 4 }),
   points: (colour) => ({ showLine: false, pointRadius: 3, borderWidth: 0, backgroundColor: `${colour}99`, order: 2 }),
   marker: () => ({ showLine: false, pointRadius: 7, pointHoverRadius: 8, borderColor: "#fff", order: 0 }),
@@ -37,21 +39,28 @@ const STYLES = {
 const isLabelled = (spec) => ["month", "text"].includes(spec.x_format);
 const isDots = (series) => ["points", "marker"].includes(series.style);
 
-// Series that share a name share a colour. Faint lines are grey, and so is the first dashed line: a guide.
-function palette(spec) {
-  const names = [...new Set(spec.series.map((series) => series.name))];
-  const only = (style) => (name) => spec.series.every((series) => series.name !== name || series.style === style);
-  const grey = names.length > 1 ? [names.find(only("dashed")), ...names.filter(only("faint"))] : [];
-  const coloured = names.filter((name) => !grey.includes(name));
-  // Bands with names of their own are counted apart, so the first takes the colour of the first line.
-  const peers = (name) => coloured.filter((other) => only("band")(other) === only("band")(name));
-  return (name) => (grey.includes(name) ? GUIDE : COLOURS[peers(name).indexOf(name) % COLOURS.length]);
+const namesOf = (spec) => [...new Set(spec.series.map((series) => series.name))];
+
+// Series that share a name share a look. Beside others, faint and dashed lines are grey, and each dash is different.
+function looks(spec) {
+  const names = namesOf(spec);
+  const only = (style) =>
+    names.filter((name) => spec.series.every((series) => series.name !== name || series.style === style));
+  const [dashed, bands] = [only("dashed"), only("band")];
+  const grey = [...dashed.slice(0, DASHES.length), ...only("faint")];
+  const plain = names.filter((name) => !grey.includes(name) && !bands.includes(name));
+  return (name) => {
+    // Bands with names of their own are counted apart, so the first takes the colour of the first line.
+    const place = (bands.includes(name) ? bands : plain).indexOf(name);
+    const colour = NAMED.get(name) ?? (place < 0 ? GUIDE : COLOURS[place % COLOURS.length]);
+    return { colour, dash: DASHES[dashed.indexOf(name)] ?? DASHES[0] };
+  };
 }
 
 function datasets(spec) {
-  const colourOf = palette(spec);
+  const lookOf = looks(spec);
   return spec.series.flatMap((series) => {
-    const colour = colourOf(series.name);
+    const { colour, dash } = lookOf(series.name);
     const points = (ys) => series.x.map((x, i) => (spec.horizontal ? { x: ys[i], y: x } : { x, y: ys[i] }));
     const dataset = {
       series,
@@ -63,7 +72,7 @@ function datasets(spec) {
       borderWidth: 2,
       pointRadius: series.x.length === 1 ? 3 : 0,
       order: 1,
-      ...STYLES[series.style](colour),
+      ...STYLES[series.style](colour, dash),
     };
     if (series.style === "band") return [dataset, { ...dataset, data: points(series.y_high), fill: "-1", upper: true }];
     if (spec.stacked && series.style === "line") dataset.fill = "stack";
@@ -122,7 +131,7 @@ function yAxis(spec) {
 }
 
 function legend(spec) {
-  const names = [...new Set(spec.series.map((series) => series.name))];
+  const names = namesOf(spec);
   const members = (chart, name) => chart.data.datasets.filter((dataset) => dataset.label === name);
   const entry = (chart, name) => {
     const dataset = members(chart, name).reduce((top, other) => (other.order < top.order ? other : top));
@@ -134,8 +143,8 @@ function legend(spec) {
       pointStyle: isLine ? "line" : isDots(dataset.series) ? "circle" : "rect",
       fillStyle: dataset.backgroundColor,
       strokeStyle: isLine ? dataset.backgroundColor : "transparent",
-      lineWidth: dataset.series.style === "faint" ? 1 : 2.5,
-      lineDash: dataset.borderDash ? [3, 2] : [],
+      lineWidth: dataset.borderWidth,
+      lineDash: dataset.borderDash ?? [],
     };
   };
   return {
@@ -171,6 +180,8 @@ function draw(canvas) {
   if (spec.horizontal && x.labels) {
     const bars = spec.stacked ? 1 : spec.series.length;
     canvas.parentElement.style.height = `${90 + x.labels.length * Math.max(32, 14 * bars)}px`;
+  } else if (namesOf(spec).length > 4) {
+    canvas.parentElement.classList.add("tall"); // the legend takes several lines
   }
   new Chart(canvas, {
     data: { datasets: datasets(spec) },

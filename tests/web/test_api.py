@@ -33,7 +33,9 @@ def test_an_answer_equals_that_of_predict_and_fits_the_document(client, run, tmp
     [expected] = csv.DictReader(io.StringIO(run("predict", task, path).stdout))
     answer = client.post(f"/api/v1/{task}", json=FULLER).json
     for name in tasks.current(task).outputs:
-        wanted = expected[name] if isinstance(answer[name], str) else pytest.approx(float(expected[name]), abs=1e-4)
+        wanted = (
+            expected[name] if isinstance(answer[name], str) else pytest.approx(json.loads(expected[name]), abs=1e-4)
+        )
         assert answer[name] == wanted
     assert answer["model"]["task"] == task and answer["model"]["source"] == "starter"
 

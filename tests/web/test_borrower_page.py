@@ -93,6 +93,11 @@ def test_a_hopeless_application_is_not_called_impossible(client):
     assert chance(client.post("/", data={**FORM, "credit_score": "450"})) == "&lt;1%"
 
 
+def test_a_picture_that_would_be_blank_becomes_a_sentence(client):
+    response = client.post("/", data={**FORM, "debt": "2,500"})
+    assert "stays under 1%" in words(response) and "<table" not in response.text
+
+
 def test_nothing_typed_is_stored_or_logged(client, home, caplog):
     caplog.set_level(logging.DEBUG, logger="app")
     response = client.post("/", data={**FORM, "income": "61234"})
