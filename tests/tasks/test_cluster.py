@@ -1,0 +1,24 @@
+import socket
+
+from distributed import LocalCluster
+
+from lending import saved
+from lending.fitting import cluster
+
+
+def test_a_cluster_trains_the_same_model(run, trained_home):
+    alone = saved.trained_path("quality").read_bytes()
+    saved.trained_path("quality").unlink()
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(**settings) as local:
+        run("train", "quality", "--scheduler", local.scheduler_address)
+        assert local.scheduler.n_tasks > 0
+    assert saved.trained_path("quality").read_bytes() == alone
+
+
+def test_no_scheduler_there_is_a_plain_message(run, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as ours:  # bound, so that nothing else has the port, but not listening
+        ours.bind(("127.0.0.1", 0))
+        message = run("train", "--scheduler", f"127.0.0.1:{ours.getsockname()[1]}", ok=False).stderr
+    assert "no Dask scheduler" in message
