@@ -14,7 +14,7 @@ from waitress.task import ErrorTask
 from werkzeug.exceptions import RequestEntityTooLarge
 
 import config
-from app import create_app, security
+from app import create_app, formats, security
 from app.api import openapi
 from lending.errors import UserError
 
@@ -76,9 +76,9 @@ def _waitress(app: Flask, listener: socket.socket) -> Any:
         def execute(self) -> None:
             if self.request.error.code != RequestEntityTooLarge.code:
                 return super().execute()
-            with app.test_request_context(environ_overrides={"PATH_INFO": self.request.path}) as context:
-                context.request.max_content_length = largest
-                response = app.finalize_request(app.handle_http_exception(RequestEntityTooLarge()))
+            with app.test_request_context(environ_overrides={"PATH_INFO": self.request.path}):
+                error = RequestEntityTooLarge(f"This server takes no request over {formats.size(largest)}. Send less.")
+                response = app.finalize_request(app.handle_http_exception(error))
             self.status, self.response_headers = response.status, list(response.headers)
             self.set_close_on_finish()
             self.write(response.get_data())

@@ -4,7 +4,7 @@ import zlib
 from functools import cache
 from pathlib import Path
 
-from flask import Flask, url_for
+from flask import Flask, request, url_for
 from jinja2 import Environment
 
 from app import alternatives, formats
@@ -13,12 +13,13 @@ from lending.charts import Table
 
 STATIC = Path(__file__).parent / "static"
 FILTERS = ("brief_dollars", "chance", "dollars", "integer", "month", "percent", "prose")
+NAVIGATION = {"/": "Borrow", "/invest": "Invest", "/models": "Models", "/data": "Data"}
 A_YEAR = 365 * 24 * 3600
 
 
 def init_app(app: Flask) -> None:
     configure(app.jinja_env)
-    app.jinja_env.globals["asset"] = asset
+    app.jinja_env.globals.update(asset=asset, area=area, NAVIGATION=NAVIGATION)
     app.config["SEND_FILE_MAX_AGE_DEFAULT"] = A_YEAR
 
 
@@ -34,6 +35,11 @@ def configure(environment: Environment) -> None:
 def word_columns(table: Table) -> set[int]:
     """Columns of words are aligned left, and columns of figures right."""
     return {0} | {i for row in table["rows"] for i, text in enumerate(row) if text[:3].isalpha()}
+
+
+def area() -> str:
+    """The first part of the path, such as "/models"."""
+    return "/" + request.path.split("/")[1]
 
 
 def asset(name: str) -> str:

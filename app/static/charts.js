@@ -32,11 +32,12 @@ const STYLES = {
   faint: (colour) => ({ borderColor: `${colour}30`, borderWidth: 1, pointHoverRadius: 0, order: 4 }),
   points: (colour) => ({ showLine: false, pointRadius: 3, borderWidth: 0, backgroundColor: `${colour}99`, order: 2 }),
   marker: () => ({ showLine: false, pointRadius: 7, pointHoverRadius: 8, borderColor: "#fff", order: 0 }),
-  band: (colour) => ({ borderWidth: 0, backgroundColor: `${colour}2e`, pointHoverRadius: 0, order: 5 }),
+  band: (colour) => ({ borderWidth: 0, backgroundColor: `${colour}2e`, pointRadius: 0, pointHoverRadius: 0, order: 5 }),
   bar: () => ({ type: "bar", borderWidth: 0, maxBarThickness: 56, categoryPercentage: 0.86, order: 3 }),
 };
 
 const isLabelled = (spec) => ["month", "text"].includes(spec.x_format);
+const isAlone = (ys, i) => (ys[i - 1] ?? null) === null && (ys[i + 1] ?? null) === null; // no line would show it
 const isDots = (series) => ["points", "marker"].includes(series.style);
 
 const namesOf = (spec) => [...new Set(spec.series.map((series) => series.name))];
@@ -70,7 +71,7 @@ function datasets(spec) {
       borderColor: colour,
       backgroundColor: colour,
       borderWidth: 2,
-      pointRadius: series.x.length === 1 ? 3 : 0,
+      pointRadius: series.y.map((_, i) => (isAlone(series.y, i) ? 3 : 0)),
       order: 1,
       ...STYLES[series.style](colour, dash),
     };
@@ -114,7 +115,7 @@ function xAxis(spec) {
       return wrap(String(labels[i]), spec.horizontal ? Math.round(this.chart.width / 17) : 12);
     };
   }
-  return { ...x, type: "category", labels, ticks, grid: { display: false } };
+  return { ...x, type: "category", offset: true, labels, ticks, grid: { display: false } };
 }
 
 function yAxis(spec) {

@@ -27,7 +27,11 @@ def test_a_damaged_model_does_not_hide_the_others(client, damage):
     overview = client.get("/models")
     assert "loanforest train grade" in overview.text and overview.text.count("Read the") == 3
     assert client.get("/models/grade").status_code == 503
-    assert client.get("/models/nothing").status_code == 404
+
+
+def test_an_error_page_leads_back_to_its_area(client):
+    response = client.get("/models/nothing")
+    assert response.status_code == 404 and 'href="/models">Back to Models' in response.text
 
 
 def test_the_empty_data_page_says_how_to_fill_it(client):

@@ -97,5 +97,6 @@ def test_an_exported_page_draws_every_style_from_one_file(page, tmp_path):
     drawn = page.evaluate("Object.values(Chart.instances).map((chart) => chart.data.datasets.map((set) => set.data))")
     assert len(drawn[0]) == len(styles) + 2  # a band has two edges
     assert drawn[0][-1] == [{"x": 1, "y": 2}, {"x": 3, "y": 4}]
+    assert page.evaluate("Chart.instances[0].data.datasets[0].pointRadius")[::2] == [3, 3]  # no line joins these two
     assert drawn[1] == [[{"x": 1, "y": markup}, {"x": 2, "y": "b"}]]
     assert_usable(page)
