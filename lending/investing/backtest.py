@@ -172,9 +172,10 @@ def section(result: Backtest, with_hindsight: bool = False) -> Section:
     text = [
         f"{method} The picks are each month's top {selection.PICKED_SHARE:.0%} of {kind} from "
         f'{months.span(result["first_month"], result["last_month"])}; "{HIGHEST_RATES}" buys as many. Returns are '
-        "annual and managed. Net is after the 1% service fee, with late fees and recoveries.",
-        f"The model forecast {result['forecast_net']:.1%} net for its picks. Corrected by its record up to each date, "
-        f"it would have shown {result['shown_net']:.1%}. They earned {result['strategies'][0]['net']:.1%}.",
+        "annual and managed. Net is after the 1% service fee, with late fees and recoveries, so it can exceed gross.",
+        f"The picks would have been shown as {result['shown_net']:.2%} net, and earned "
+        f"{result['strategies'][0]['net']:.2%}. What is shown is the model's forecast ({result['forecast_net']:.2%}), "
+        "less any shortfall of earlier picks that was known at the time.",
     ]
     if any(vintage["months_watched"] < (result["term"] or 60) for vintage in result["vintages"]):
         text.append("Where a vintage has not run its term, its return covers only the months watched, and may fall.")

@@ -35,7 +35,7 @@ class Caution:
     def reasons(self, columns: list[str]) -> list[tuple[pl.Expr, str]]:
         """Each way in which a listing can be unlike the training data, as a test and in words."""
         last = months.parse(self.last_month)
-        tests = {
+        tests: dict[str, tuple[date | float, str]] = {
             "issued": (
                 months.shift(last, STALE_MONTHS),
                 f"listed over a year after the model's data ends ({last:%B %Y})",

@@ -17,7 +17,7 @@ from lending.investing import selection
 from lending.investing.histories import CENSORED, DEFAULTED, PREPAID, Histories, Ints, month_name
 from lending.investing.outlook import Outlook
 from lending.investing.returns import Basket
-from models.columns import GRADES
+from models.columns import GRADES, SUB_GRADES
 
 _LEAST_IN_A_GRADE = 50
 _SIMULATIONS = 100
@@ -45,21 +45,23 @@ def incidence(loans: Histories) -> Floats:
 
 def grades_section(loans: Histories, grades: Grades) -> Section:
     groups = {name: loans[rows] for name, rows in grades.items()} or {"Every loan": loans}
-    curves, densities, rows = [], [], []
+    curves, densities, rows, largest = [], [], [], max(map(len, groups.values()))
     for name, group in groups.items():
         surviving = 1 - np.r_[0, incidence(group)[0].cumsum()]
         curves.append(series(name, range(len(surviving)), surviving))
-        densities += _density(name, _simulated_returns(group), Basket.of(group).managed())
+        if len(group) >= largest / 20:  # a small grade's wide curve would squeeze the others to lines
+            densities += _density(name, _simulated_returns(group), Basket.of(group).managed())
     for name, group in (groups | {"Every loan": loans}).items():
         basket = Basket.of(group)
         shares = incidence(group)[0].sum(), basket.static(), basket.managed(), basket.managed(net=True)
         rows.append([name, f"{len(group):,}", f"{group.rate.mean():.2f}%", *(f"{share:.2%}" for share in shares)])
-    columns = ["", "Loans", "Mean rate", "Defaulted", "Static", "Managed", "Managed, net"]
+    columns = ["Grade", "Loans", "Mean rate", "Defaulted", "Static", "Managed", "Managed, net"]
     return Section(
         title="Survival and returns by grade",
         text=[
             f"The {loans.term[0]}-month loans within the credit policy. The static return leaves payments as cash, and "
-            "the managed return reinvests them in like loans. Both are annual, and gross unless marked."
+            "the managed return reinvests them in like loans. Both are annual, and gross unless marked. Recoveries can "
+            "lift net above gross."
         ],
         tables=[Table(title="", columns=columns, rows=rows)],
         charts=[
@@ -131,7 +133,7 @@ def selection_section(loans: Histories, grades: Grades, outlook: Outlook) -> Sec
         )
 
     failed = loans.ending == DEFAULTED
-    rule = "That many loans from above a line, if independent, have a 0.1% chance of no profit."
+    rule = "Each line is for one size of portfolio: built from loans above it, its chance of no profit is under 0.1%."
     charts = [scatter("Return against risk, by outcome", {"Not defaulted": ~failed, "Defaulted": failed}, 144, rule)]
     if grades:
         charts.append(scatter("Return against risk, by grade", grades, 49, "Choose a name to hide or show it."))
@@ -236,4 +238,5 @@ def _rules(column: str, threshold: float | None) -> tuple[str, str]:
     if threshold is None:
         return f"{label} known", f"{label} unknown"
     limit = f"{threshold:,.0f}" if abs(threshold) >= 1000 else f"{threshold:.4g}"
+    limit = SUB_GRADES[int(threshold) - 1] if name == "grade_index" else limit
     return f"{label} ≤ {limit}", f"{label} > {limit}"

@@ -28,6 +28,7 @@ from lending.investing.outlook import Outlook, Risks
 from lending.investing.trend import Hazard, Matrix, Scaler
 from lending.tasks.base import Engine
 from ml.threads import count_threads, in_blocks, run_all
+from models.columns import TERMS
 
 TREES = 100
 LEAF = 100
@@ -81,7 +82,13 @@ class Forecaster:
         shares, usual = self.forest.contributions(matrix), self.forest.expected_value_
         change = shares.sum(axis=1, keepdims=True) / usual
         per_unit = np.divide(np.log1p(change), change, out=np.ones_like(change), where=change != 0) / usual
-        return self.encoder.by_feature(self.scaler.transform(matrix) * self.default.weights + shares * per_unit)
+        effects = self.scaler.transform(matrix) * self.default.weights + shares * per_unit
+        # Each term also has a profile by age of its own, which is compared over the months that both run.
+        by_term = np.log(self.default.by_age[:, : TERMS[0] + 1].sum(axis=1))
+        effects[:, self.encoder.names.index("term")] += (by_term - by_term.mean())[
+            trend.term_index(listings["term"].to_numpy())
+        ]
+        return self.encoder.by_feature(effects)
 
     def to_state(self) -> dict[str, Any]:
         plain = {name: asdict(getattr(self, name)) for name in ("scaler", "default", "prepay")}
@@ -142,13 +149,13 @@ def fit(book: Book, engine: Engine = "own") -> Fit:
     return Fit(forecaster, book, grown, scaled, leaves)
 
 
-def survival_target(loans: Histories) -> NDArray:
-    return np.rec.fromarrays([loans.ending, loans.months], names="event,time")
+def survival_target(event: NDArray, time: NDArray) -> NDArray:
+    return np.rec.fromarrays([event, time], dtype=[("event", event.dtype), ("time", time.dtype)])
 
 
 def _grow(matrix: Matrix, loans: Histories, engine: Engine) -> Any:
     rows = min(len(matrix), _MOST_ROWS_A_TREE)
-    settings = {
+    settings: dict[str, Any] = {
         "n_estimators": TREES,
         "min_samples_leaf": int(np.clip(LEAF, rows // 500, rows // 20)),
         "max_features": "sqrt",
@@ -157,7 +164,8 @@ def _grow(matrix: Matrix, loans: Histories, engine: Engine) -> Any:
     if engine == "own":
         forest = ml.RandomSurvivalForest(cause_weights=[1, 0], random_state=0, **settings)
         with progress.bar("Survival", TREES, "trees") as bar:
-            return forest.fit(matrix, survival_target(loans), progress=lambda done, _: bar.update(done - bar.n))
+            target = survival_target(loans.ending, loans.months)
+            return forest.fit(matrix, target, progress=lambda done, _: bar.update(done - bar.n))
     # scikit-learn has no survival tree. Squared error on the log-rank scores makes nearly the same splits.
     by_age = trend.age_profile(loans, DEFAULTED, np.ones(len(loans)))
     scores = (loans.ending == DEFAULTED) - trend.exposure(by_age, loans)

@@ -141,12 +141,11 @@ def infer(loans: pl.DataFrame, *, count_recoveries: bool = False) -> Histories:
 
 
 def _watched(issued: Ints, term: Ints, snapshot: Floats, running: NDArray, instalments: Floats) -> Ints:
-    """Months on view in the file. Loans issued together are cut off together, and only if one of them still runs."""
+    """Months on view in the file. A file in which no loan still runs has nothing left to come out."""
     paid_up_to = (issued + instalments)[running & ~np.isnan(instalments)]
     implied = np.median(paid_up_to).round() if len(paid_up_to) else issued.max(initial=0)
     cut_off = np.where(np.isnan(snapshot), implied, snapshot) - REPORTING_LAG
-    cohort = issued * 100 + term
-    unfinished = np.isin(cohort, np.unique(cohort[running]))
+    unfinished = np.isin(cut_off, np.unique(cut_off[running]))
     return np.where(unfinished, np.clip(cut_off - issued, 0, term), term).astype(np.int32)
 
 

@@ -7,7 +7,7 @@ from typing import BinaryIO, TypedDict
 import numpy as np
 import polars as pl
 
-from lending import files, months, spreadsheet
+from lending import features, files, months, spreadsheet
 from lending.amortization import Floats
 from lending.errors import UserError
 from lending.investing import selection, simulation
@@ -123,7 +123,7 @@ def build(model: SurvivalModel, listings: pl.DataFrame, order: Order) -> Portfol
         return float(np.average(values, weights=dollars))
 
     usual, expected = model.correction.apply(picks["score"].to_numpy()), mean(picks["expected_return"].to_numpy())
-    _, risks = model.forecaster.forecast(model.unemployment.add_to(picked))
+    _, risks = model.forecaster.forecast(model.unemployment.add_to(picked[simulation.stand_ins(len(picked))]))
     draws = simulation.simulate(risks, dollars, expected)
     scenarios = {name: simulation.spread(each) for name, each in draws._asdict().items()}
     summary = Summary(
@@ -184,14 +184,17 @@ def _cap(group: pl.Series, percent: float, order: Order) -> selection.Cap:
 
 def _about_caution(model: SurvivalModel, picked: pl.DataFrame, summary: Summary) -> list[str]:
     counts = {why: picked.select(test.sum()).item() for test, why in model.caution.reasons(picked.columns)}
-    reasons = [f"{count:,} {'is' if count == 1 else 'are'} {why}" for why, count in counts.items() if count]
+    reasons = [f"{_some(count, len(picked))} {why}" for why, count in counts.items() if count]
     if not reasons:
         return []
     return [
-        f"This is the cautious figure. Of the picks, {'; '.join(reasons)}. Rates and borrowers drift, and the model "
-        f"cannot be tested on such loans, so they are assumed to keep a third of their edge. If they behaved like the "
-        f"loans it learned from, the portfolio would earn {summary['return_if_like_training']:.1%}."
+        f"This is a cautious figure, marked down from {summary['return_if_like_training']:.1%}. Of the picks, "
+        f"{'; '.join(reasons)}. Rates and borrowers drift, so such loans are assumed to keep a third of their edge."
     ]
+
+
+def _some(count: int, total: int) -> str:
+    return "one is" if count == 1 else "all are" if count == total else f"{count:,} are"
 
 
 def _about_size(order: Order, summary: Summary) -> list[str]:
@@ -227,7 +230,9 @@ def _about_file(model: SurvivalModel, listings: pl.DataFrame, ranked: pl.DataFra
     if absent := [
         name for name in model.familiar.usually_known if name in scoring.absent_columns(model, listings.columns)
     ]:
-        warnings.append(f"The listings lack {', '.join(absent)}, so the scores are less sure.")
+        warnings.append(
+            f"The scores are less sure, as the listings lack: {', '.join(map(features.label, absent)).lower()}."
+        )
     if "status" in listings.columns and listings["status"].is_not_null().any():
         warnings.append("These loans have already been issued. They are scored as they stood when listed.")
     return warnings

@@ -31,7 +31,7 @@ _REASONS = 8
 
 
 def chance(probability: float) -> str:
-    """A few hundred draws cannot tell a small chance from none."""
+    """The simulation rests on assumptions, and cannot tell a small chance from none."""
     return "<0.5%" if probability < 0.005 else f"{probability:.1%}" if probability < 0.1 else f"{probability:.0%}"
 
 
@@ -54,7 +54,8 @@ def scenario_table(summary: Summary) -> Table:
 
 def scenario_chart(draws: Scenarios) -> Chart:
     low, high = np.quantile(np.concatenate(draws), [0.003, 1])
-    grid = np.linspace(low, high, 41)
+    step = 0.05 if high - low < 0.35 else 0.25  # round ends give the axis round ticks
+    grid = np.linspace(np.floor(low / step) * step, np.ceil(high / step) * step, 61).round(6)
     lines = [
         series(SCENARIOS[name], grid, np.searchsorted(np.sort(each), grid, side="right") / len(each))
         for name, each in draws._asdict().items()
@@ -81,7 +82,7 @@ def mix_chart(picks: pl.DataFrame) -> Chart:
         y_format="dollars",
         series=[series(f"{term} months", wide["grade"], wide[term], "bar") for term in wide.columns[1:]],
         stacked=True,
-        caption="The first picks are the safest loans. Riskier ones follow once there are enough to carry them.",
+        caption="Picking starts with safe loans, and adds riskier ones once there are enough to carry them.",
     )
 
 
@@ -126,6 +127,8 @@ class Loan:
     prepay_probability: float
     curve_sd: float
     tree_sd: float
+    unlike: list[str]  # why its return is the cautious one
+    gaps: str | None
 
     @property
     def name(self) -> str:
@@ -151,6 +154,8 @@ def examine(model: SurvivalModel, listings: pl.DataFrame, row: int) -> Loan | No
         prepay_probability=float(curves.prepay[:, :term].sum(axis=1).mean()),
         curve_sd=float(np.sqrt(outlook.curve_variance[0])),
         tree_sd=float(np.sqrt(outlook.tree_variance[0])),
+        unlike=[why for test, why in model.caution.reasons(listing.columns) if listing.select(test).item()],
+        gaps=model.familiar.notes(listing).item(),
     )
 
 
@@ -166,6 +171,8 @@ def _in_words(name: str, value: Any) -> str:
         return value.replace("_", " ")
     if name == "grade_index":
         return SUB_GRADES[int(value) - 1]
+    if name == "term":
+        return f"{value:.0f} months"
     if name.endswith("_to_income"):
         return f"{value:.0%}"
     kind = COLUMNS[name].type if name in COLUMNS else Type.PERCENT if name == "state_unemployment" else Type.COUNT
@@ -228,6 +235,10 @@ def reasons_chart(loan: Loan) -> Chart:
     )
 
 
+def _known(label: str, parts: list[dict[str, str]]) -> bool:
+    return any(part[label] != "unknown" for part in parts)
+
+
 def details_tables(loans: list[Loan]) -> list[Table]:
     """The forecast and the listing, with a column for each loan."""
     forecasts = [
@@ -249,7 +260,7 @@ def details_tables(loans: list[Loan]) -> list[Table]:
         Table(
             title=title,
             columns=["", *(loan.name for loan in loans)],
-            rows=[[label, *(part[label] for part in parts)] for label in parts[0]],
+            rows=[[label, *(part[label] for part in parts)] for label in parts[0] if _known(label, parts)],
         )
         for title, parts in (("The forecast", forecasts), ("The listing", [loan.inputs for loan in loans]))
     ]

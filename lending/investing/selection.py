@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,11 +57,8 @@ def loans_needed(total: Floats, sd: Floats) -> Floats:
     return np.divide(boundary(sd, 1), total, out=np.full(len(sd), np.inf), where=total > 0) ** 2
 
 
-def from_scratch(needed: Floats, is_open: NDArray[np.bool_] | None = None) -> Iterator[int]:
-    """Loans, given best first, in the order to buy them: the best that the size so far allows, or else the safest.
-
-    The caller may close loans in `is_open` between purchases.
-    """
+def from_scratch(needed: Floats, can_buy: Callable[[int], object] = lambda _: True) -> Iterator[int]:
+    """Loans, given best first, in the order to buy them: the best that the size so far allows, or else the safest."""
     by_safety = np.argsort(needed, kind="stable")
     safest, sizes = by_safety.tolist(), needed[by_safety].tolist()
     allowed: list[int] = []
@@ -71,39 +68,32 @@ def from_scratch(needed: Floats, is_open: NDArray[np.bool_] | None = None) -> It
             heapq.heappush(allowed, safest[admitted])
             admitted += 1
         loan = heapq.heappop(allowed)
-        if is_open is None or is_open[loan]:
+        if can_buy(loan):
             held += 1
             yield loan
 
 
 def allocate(needed: Floats, room: Counts, notes: int, caps: Sequence[Cap] = ()) -> Counts:
     """Notes in each loan, given best first: one each, and further rounds only when the loans run out."""
-    bought = np.zeros(len(room), dtype=np.int64)
-    is_open = room > 0
-    left = [np.full(cap.group.max(initial=0) + 1, cap.notes) for cap in caps]
-    for cap in caps:
-        is_open &= cap.notes > 0
+    left = room.tolist()
+    groups = [(cap.group.tolist(), [cap.notes] * (cap.group.max(initial=0) + 1)) for cap in caps]
 
-    def buy(loan: int, wanted: int) -> int:
-        spare = (int(each[cap.group[loan]]) for cap, each in zip(caps, left, strict=True))
-        count = min(wanted, int(room[loan] - bought[loan]), *spare)
-        bought[loan] += count
-        is_open[loan] = bought[loan] < room[loan]
-        for cap, each in zip(caps, left, strict=True):
-            each[cap.group[loan]] -= count
-            if each[cap.group[loan]] == 0:
-                is_open[cap.group == cap.group[loan]] = False
-        return count
+    def spare(loan: int) -> int:
+        return min(left[loan], *(each[group[loan]] for group, each in groups)) if groups else left[loan]
 
-    for loan in from_scratch(needed, is_open):
-        if notes == 0:
-            break
-        notes -= buy(loan, 1)
-    while notes and is_open.any():
-        again = np.flatnonzero(is_open).tolist()
+    def buy(loans: Iterable[int], step: int) -> None:
+        nonlocal notes
+        for loan in loans:
+            count = min(step, notes, spare(loan))
+            left[loan] -= count
+            for group, each in groups:
+                each[group[loan]] -= count
+            notes -= count
+            if not notes:
+                return
+
+    buy(from_scratch(needed, spare), 1)
+    while notes and (again := [loan for loan in range(len(left)) if spare(loan)]):
         # Under a cap, small steps keep the first loans of a group from taking all of its room.
-        step = max(1, min([notes, *(cap.notes for cap in caps)]) // len(again))
-        for loan in again:
-            if notes and is_open[loan]:
-                notes -= buy(loan, min(step, notes))
-    return bought
+        buy(again, max(1, min([notes, *(cap.notes for cap in caps)]) // len(again)))
+    return room - np.array(left)

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypedDict
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import ndtri
 
@@ -23,8 +24,7 @@ RECESSION_MONTHS = 24
 RECESSION_HAZARD = 2.0
 
 _DRAWS = 4_000
-_FEWEST_DRAWS = 500
-_OUTCOMES = 1_000_000  # large portfolios get fewer draws, and need fewer: their own luck averages out
+_MOST_LOANS = 100
 _SCALES = 0.05, 30.0
 
 
@@ -50,8 +50,20 @@ def spread(draws: Floats) -> Spread:
     )
 
 
-def simulate(risks: Risks, dollars: Floats, expected: float) -> Scenarios:
-    """Draws of the annual net return, with default hazards scaled so that the portfolio earns `expected`."""
+def stand_ins(loans: int) -> NDArray[np.intp]:
+    """The loans to simulate: all of a small portfolio, and an even spread of a large one."""
+    count = min(loans, _MOST_LOANS)
+    return ((np.arange(count) + 0.5) * loans / count).astype(np.intp)
+
+
+def simulate(risks: Risks, invested: Floats, expected: float) -> Scenarios:
+    """Draws of the annual net return, with default hazards scaled so that the portfolio earns `expected`.
+
+    `invested` is the dollars in every loan, and `risks` describes their `stand_ins`. Those share the whole portfolio's
+    economy but have more luck of their own, so that part of each draw is shrunk to fit.
+    """
+    dollars = invested[stand_ins(len(invested))]
+    own_luck = np.linalg.norm(invested / invested.sum()) / np.linalg.norm(dollars / dollars.sum())
     owed = amortization.balance(
         risks.rate[:, None], np.clip(risks.term, 1, LONGEST_TERM)[:, None], np.arange(LONGEST_TERM)
     )
@@ -60,23 +72,22 @@ def simulate(risks: Risks, dollars: Floats, expected: float) -> Scenarios:
     downturn = np.where(np.arange(LONGEST_TERM + 1) <= RECESSION_MONTHS, RECESSION_HAZARD, 1.0)
     recession = replace(usual, default_by_age=usual.default_by_age * downturn)
 
-    count = int(np.clip(_OUTCOMES // len(dollars), _FEWEST_DRAWS, _DRAWS))
-    economy = ndtri((np.arange(count) + 0.5) / count)  # evenly spread, so that few draws still reach the tails
+    economy = ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS)  # evenly spread, so that the tails are always reached
 
     def draw(risks: Risks, correlation: float) -> Floats:
         curves = risks.curves()
-        return _annual(
-            _monthly_yields(
-                ndtri(np.minimum(curves.default.cumsum(axis=1), 1)),
-                curves.prepay.cumsum(axis=1),
-                curves.default_return * dollars[:, None],
-                curves.prepay_return * dollars[:, None],
-                at_work,
-                economy,
-                correlation,
-                np.random.default_rng(0),
-            )
+        yields = _monthly_yields(
+            ndtri(np.minimum(curves.default.cumsum(axis=1), 1)),
+            curves.prepay.cumsum(axis=1),
+            curves.default_return * dollars[:, None],
+            curves.prepay_return * dollars[:, None],
+            at_work,
+            economy,
+            correlation,
+            np.random.default_rng(0),
         )
+        shared = np.polynomial.Polynomial.fit(economy, yields, 3)(economy)
+        return _annual(shared + own_luck * (yields - shared))
 
     return Scenarios(draw(usual, 0.0), draw(usual, CORRELATION), draw(recession, CORRELATION))
 

@@ -40,8 +40,7 @@ class HisForest:
     def fit(cls, cohort: Book) -> "HisForest":
         encoder = Encoder.fit(cohort.listings, [*book.FEATURES, unemployment.FEATURE])
         matrix, loans = encoder.transform(cohort.listings), cohort.histories
-        failed = loans.ending == histories.DEFAULTED
-        target = np.rec.fromarrays([failed, np.where(failed, loans.months, loans.watched)], names="event,time")
+        target = forecaster.survival_target(*_default_only(loans))
         forest = ml.RandomSurvivalForest(TREES, min_samples_leaf=LEAF, random_state=0)
         with progress.bar("The study's forest", TREES, "trees") as bar:
             forest.fit(matrix, target, progress=lambda done, _: bar.update(done - bar.n))
@@ -111,6 +110,12 @@ def sections() -> list[Section]:
     return [results, *parts]
 
 
+def _default_only(loans: Histories) -> tuple[NDArray, NDArray]:
+    """Event and time with no competing risk: a loan repaid early has survived its term."""
+    failed = loans.ending == histories.DEFAULTED
+    return failed, np.where(failed, loans.months, loans.watched)
+
+
 def _enough(cohort: Book) -> bool:
     return len(cohort) >= _LEAST_LOANS and cohort.defaults >= forecaster.LEAST_DEFAULTS
 
@@ -157,9 +162,7 @@ def _results(
 
 
 def _concordance(later: Histories, risks: dict[str, Floats]) -> Table:
-    failed = later.ending == histories.DEFAULTED
-    # As in the study, a loan repaid early has survived its term.
-    time = np.where(failed, later.months, later.watched)
+    failed, time = _default_only(later)
     rows = [[name, f"{ml.concordance_index(failed, time, risk):.3f}"] for name, risk in risks.items()]
     return Table(title=f"On the {len(later):,} later loans", columns=["Fitted on the cohort", "Concordance"], rows=rows)
 

@@ -137,8 +137,7 @@ def _hold_out(loans: Book, chosen: Selection, engine: Engine) -> tuple[list[Peri
     """Forecasts of later loans, the month from which to judge them, and whether they had to use hindsight."""
     possible = walkforward.refit_months(loans)
     recent = [month for month in possible if month >= possible[-1] - walkforward.MEMORY]
-    if recent:
-        start = backtest.default_start(recent)
+    for start in (backtest.default_start(recent), recent[0]) if recent else ():
         if _can_judge(loans.between(start, 10**6)):
             return walkforward.walk(loans, recent, engine), start, False
 
@@ -214,12 +213,13 @@ def _metrics(tested: Tested, result: Backtest) -> dict[str, Metric]:
 def _verdict(result: Backtest) -> str:
     picks, highest_rates, every_loan, *_ = result["strategies"]
     low, high = picks["net_interval"]
+    so_far = f" in their first {result['months_watched']} months" if result["months_watched"] < TERMS[0] else ""
 
     def against(other: float) -> str:
         return "clearly more than" if low > other else "less than" if high < other else "not clearly different from"
 
     return (
-        f"On months that it had not seen, the model's picks earned {picks['net']:.1%} a year net: "
+        f"On months that it had not seen, the model's picks earned {picks['net']:.1%} a year net{so_far}: "
         f"{against(every_loan['net'])} every loan's {every_loan['net']:.1%}, and {against(highest_rates['net'])} the "
         f"highest rates' {highest_rates['net']:.1%}. They would have been shown as {result['shown_net']:.1%}."
     )

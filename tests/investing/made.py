@@ -7,6 +7,7 @@ import polars as pl
 
 from lending import months
 from lending.investing import histories
+from lending.investing.histories import DEFAULTED, PREPAID, Histories
 from lending.investing.outlook import Risks
 
 ISSUED = date(2010, 1, 1)
@@ -57,6 +58,17 @@ def risks(levels, rate=12.0, term=36, default=0.005, prepay=0.01):
         term=np.full(count, term, dtype=np.int32),
         default_levels=levels,
         prepay_level=np.ones(count),
-        default_by_age=np.full((2, 61), default),
-        prepay_by_age=np.full((2, 61), prepay),
+        default_by_age=np.tile(np.r_[0, np.full(60, default)], (2, 1)),
+        prepay_by_age=np.tile(np.r_[0, np.full(60, prepay)], (2, 1)),
     )
+
+
+def drawn(count, default=0.006, prepay=0.015):
+    """36-month loans at 12%, issued over four years, that ended by chance at these monthly hazards."""
+    random = np.random.default_rng(1)
+    months = random.geometric(default + prepay, count)
+    ending = np.where(months > 36, 0, np.where(random.random(count) < default / (default + prepay), DEFAULTED, PREPAID))
+    term, zeros = np.full(count, 36, np.int32), np.zeros(count, np.int32)
+    issued = random.integers(0, 48, count, dtype=np.int32)
+    months, ending = np.minimum(months, 36).astype(np.int32), ending.astype(np.int32)
+    return Histories(issued, term, np.full(count, 12.0), months, ending, term, zeros, np.zeros(count))

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lending.investing.histories import DEFAULTED, PREPAID, Histories
+from lending.investing.histories import DEFAULTED
 from lending.investing.outlook import RECOVERY
 from lending.investing.returns import Basket
-from tests.investing.made import cash_and_balance, infer, loan, risks, slow_managed
+from tests.investing.made import cash_and_balance, drawn, infer, loan, risks, slow_managed
 
 loans = st.tuples(st.floats(5, 30), st.sampled_from([36, 60]), st.sampled_from(["paid", "default"]), st.integers(2, 36))
 
@@ -31,16 +31,6 @@ def test_only_net_counts_recoveries():
     plain, recovered = (Basket.of(infer(loan(), loan("charged_off", 9, recoveries=each))) for each in (0.0, 200.0))
     assert recovered.managed() == plain.managed()
     assert recovered.managed(net=True) > plain.managed(net=True) + 0.02
-
-
-def drawn(count, default=0.006, prepay=0.015):
-    random = np.random.default_rng(1)
-    months = random.geometric(default + prepay, count)
-    ending = np.where(months > 36, 0, np.where(random.random(count) < default / (default + prepay), DEFAULTED, PREPAID))
-    term, zeros = np.full(count, 36, np.int32), np.zeros(count, np.int32)
-    issued = random.integers(0, 48, count, dtype=np.int32)
-    months, ending = np.minimum(months, 36).astype(np.int32), ending.astype(np.int32)
-    return Histories(issued, term, np.full(count, 12.0), months, ending, term, zeros, np.zeros(count))
 
 
 def test_running_loans_do_not_bias_a_basket():

@@ -57,7 +57,9 @@ def test_no_loan_gets_a_second_note_before_each_has_one():
 
 
 def simulated(loans, expected=0.05):
-    scenarios = simulation.simulate(risks(np.ones((loans, 1))), np.full(loans, 25.0), expected)
+    scenarios = simulation.simulate(
+        risks(np.ones((len(simulation.stand_ins(loans)), 1))), np.full(loans, 25.0), expected
+    )
     return [simulation.spread(draws) for draws in scenarios]
 
 
@@ -74,6 +76,13 @@ def test_more_loans_remove_their_own_luck_but_not_the_economys():
     assert few[0] / many[0] == pytest.approx(4, rel=0.15)
     assert many[0] / most[0] == pytest.approx(2, rel=0.15)
     assert many[1] / most[1] < 1.2
+
+
+def test_stand_ins_give_the_range_of_the_whole_portfolio(monkeypatch):
+    sampled = simulated(1000)
+    monkeypatch.setattr(simulation, "_MOST_LOANS", 1000)
+    for quick, whole in zip(sampled, simulated(1000), strict=True):
+        assert [quick["low"], quick["high"]] == pytest.approx([whole["low"], whole["high"]], abs=0.003)
 
 
 def test_one_loan_loses_money_about_as_often_as_it_defaults_early():
