@@ -7,7 +7,7 @@ import polars as pl
 
 from lending.files import words
 from lending.files.cells import LINE, Cells, is_blank
-from lending.files.dates import TIME_OF_DAY, parse_date
+from lending.files.dates import LOST_YEARS, TIME_OF_DAY, parse_date, refuse_years_as_days
 from lending.files.habits import Habits, look_like_fractions
 from lending.files.layouts import Kind
 from lending.files.numbers import parse_numbers, refuse_lost_thousands
@@ -69,6 +69,8 @@ class Converter:
             if column.is_date:
                 cells = cells.str.replace(TIME_OF_DAY, "") if cells.str.contains(":", literal=True).any() else cells
                 days = _by_distinct(cells, self._date, pl.Date())
+                if self.layout.heading(column.name).lower() == "issue_d":
+                    refuse_years_as_days(cells, days)
                 return days.dt.month_start() if column.type is Type.MONTH else days
             return self._ids(cells)
         except BadValue as error:
@@ -139,5 +141,5 @@ class Converter:
         late = frame["earliest_credit"] > frame["issued"]
         if late.sum() > 0.2 * len(frame):
             line, text = batch.filter(late).select(LINE, "earliest_credit").row(0)
-            reason = "is later than the loan. A spreadsheet may have replaced the years: use the original file."
+            reason = f"is later than the loan. {LOST_YEARS}"
             raise self._at(line, "earliest_credit", text, reason)

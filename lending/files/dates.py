@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from enum import Enum
 
+import polars as pl
+
 from lending.files.cells import is_blank
 from lending.files.layouts import folded
-from lending.files.problems import BadValue
+from lending.files.problems import BadValue, refuse_first
 
 
 class Order(Enum):
@@ -32,6 +34,7 @@ _MONTH_NAMES = (
 )
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 TIME_OF_DAY = r"[T ]+[0-9]{1,2}:[0-9]{2}.*$"
+LOST_YEARS = "A spreadsheet may have replaced the years: use the original file."
 _PARTS = re.compile(r"([0-9]{1,8})(?:st|nd|rd|th)?|([^\W\d_]+)")
 _NUMERIC = re.compile(r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?(?:[0-9]{2}|[0-9]{4})")
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
@@ -101,3 +104,10 @@ def parse_date(text: str, order: Order | None) -> date | None:
     if not 1900 <= day.year <= date.today().year + 1:
         raise BadValue(text, f"reads as a date in the year {day.year}. Correct it or leave the cell empty.")
     return day
+
+
+def refuse_years_as_days(cells: pl.Series, issued: pl.Series) -> None:
+    """Lending Club's files run from 2007 to 2020. A spreadsheet may take `Dec-11` for 11 December of this year."""
+    mistaken = (issued.dt.year() > 2020) & issued.dt.day().is_between(7, 20)
+    if mistaken.any() and mistaken.all():
+        refuse_first(cells, mistaken, f"looks like a month and year taken for a day and month. {LOST_YEARS}")

@@ -136,9 +136,10 @@ def test_a_lone_small_dti_is_ambiguous_in_a_file_but_not_in_a_request():
     assert from_records([{"amount": 5000, "dti": 0.2}] * 200)["dti"][0] == 0.2
 
 
-def test_years_lost_by_a_spreadsheet_are_noticed():
+@pytest.mark.parametrize("heading", ["issue_d", "earliest_cr_line"])
+def test_years_lost_by_a_spreadsheet_are_noticed(heading):
     with pytest.raises(UserError, match="spreadsheet may have replaced the years"):
-        read([loan(earliest_cr_line="2024-01-01")])
+        read([loan(**{heading: "2024-12-11"})])
 
 
 def test_the_api_counts_employment_in_months():
