@@ -90,6 +90,14 @@ def numbers(n_rows: int, n_columns: int) -> Data:
     return _split(X, y, HELD_OUT)
 
 
+def one_hot(n_rows: int, n_places: int) -> Data:
+    """Four numbers and a one-hot place, like a postal code."""
+    X, X_test, y, y_test = classes(n_rows, 4, 2)
+    places = (n_places * np.random.default_rng(0).random(n_rows + HELD_OUT) ** 2).astype(int)
+    indicators = places[:, None] == np.arange(n_places)
+    return Data(np.hstack([X, indicators[:n_rows]]), np.hstack([X_test, indicators[n_rows:]]), y, y_test)
+
+
 REAL = [Table("approval", True, approval), Table("charge-off", True, charge_off), Table("sub-grade", False, sub_grade)]
 SYNTHETIC = [
     Table("tiny, 2 classes", True, partial(classes, 1_000, 4, 2)),
@@ -97,6 +105,7 @@ SYNTHETIC = [
     Table("wide, 2 classes", True, partial(classes, 10_000, 200, 2)),
     Table("wide, numbers", False, partial(numbers, 2_000, 200)),
     Table("medium, 5 classes", True, partial(classes, 30_000, 20, 5)),
+    Table("one-hot, 2 classes", True, partial(one_hot, 10_000, 196)),
     # The peers would need most of an hour for 100 trees on these, so every library grows 10.
     Table("long, 2 classes", True, partial(classes, 1_000_000, 10, 2), n_trees=10),
     Table("long, numbers", False, partial(numbers, 1_000_000, 4), n_trees=10),

@@ -12,7 +12,8 @@ from ml import growing, inputs, predicting
 from ml.binning import Bins, encode, find_bins
 from ml.describing import describe
 from ml.explaining import expected_value, shapley_values
-from ml.layout import CODES, LOG_RANK, MISSING, Rules, Table
+from ml.indicators import list_indicators
+from ml.layout import CODES, LOG_RANK, Rules, Table
 from ml.parameters import check_parameters, make_rules
 from ml.predicting import Leaves
 from ml.scheduling import Job, Progress, grow_forest
@@ -44,7 +45,7 @@ class TreeModel(BaseEstimator):
 
     def _keep(self, parameters: dict[str, Any]) -> None:
         """Store a constructor's arguments under their own names, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in parameters.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in parameters.items() if name != "self"})
 
     def _read_target(self, y: Any) -> np.ndarray:
         """Check y, learn its classes or times, and return it as `Table.target`."""
@@ -53,6 +54,10 @@ class TreeModel(BaseEstimator):
     def _adapt(self, rules: Rules, target: np.ndarray, weight: np.ndarray) -> tuple[Rules, np.ndarray]:
         """The rules and weights with this task's criterion and options."""
         raise NotImplementedError
+
+    def _rows_to_bin(self, target: np.ndarray, rows: np.ndarray) -> np.ndarray | slice:
+        """The rows by which bins are placed, given those of positive weight."""
+        return slice(None) if len(rows) == len(target) else rows
 
     def _make_leaves(self) -> Leaves:
         """What the leaves say, from what the grower recorded. Refuses records that do not suit the task."""
@@ -82,17 +87,18 @@ class TreeModel(BaseEstimator):
         target = self._read_target(y)
         check_consistent_length(X, target)
         weight = inputs.tame_weights(inputs.to_weights(sample_weight, len(X)))
-        rules, weight = self._adapt(make_rules(self, np.count_nonzero(weight), X.shape[1]), target, weight)
+        rules, weight = self._adapt(make_rules(self, int(np.count_nonzero(weight)), X.shape[1]), target, weight)
         weight = inputs.tame_weights(weight)
         rows = np.flatnonzero(weight).astype(np.uint32)
 
         n_threads, categorical = count_threads(self.n_jobs), inputs.categorical_mask(self, self._categories)
-        self._bins = find_bins(X if len(rows) == len(X) else X[rows], categorical, n_threads)
+        self._bins, has_missing = find_bins(X, categorical, n_threads, self._rows_to_bin(target, rows))
         codes = encode(self._bins, X, n_threads)
         del X
         if rules.criterion == LOG_RANK:
             rows = rows[np.argsort(target[rows], kind="stable")]
-        table = Table(codes, categorical, codes.max(axis=0) == MISSING, target, weight, rows)
+        two_valued = (np.isfinite(self._bins.edges).sum(axis=1) == 1) & ~has_missing & ~categorical
+        table = Table(codes, categorical, has_missing, target, weight, rows, *list_indicators(codes, two_valued))
 
         seeds = check_random_state(self.random_state).randint(2**64, size=self.n_estimators, dtype=np.uint64)
         grown, gains = grow_forest(Job(self._engine(table), table, rules), seeds, n_threads, progress)
@@ -103,14 +109,14 @@ class TreeModel(BaseEstimator):
 
     def _engine(self, table: Table) -> Any:
         if self.tree_engine == "own":
-            return growing.grow
+            return growing.Grower
         if table.categorical.any():
             raise ValueError(
                 "tree_engine='sklearn' cannot split categorical columns: one-hot encode them, or use 'own'."
             )
         from ml import sklearn_trees
 
-        return partial(sklearn_trees.grow, classify=self._criterion_name == "gini")
+        return partial(sklearn_trees.ScikitGrower, classify=self._criterion_name == "gini")
 
     def _set_trees(self, trees: Trees) -> None:
         self._trees = trees
@@ -228,12 +234,11 @@ class TreeModel(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_trees" in state:
-            self._bins = Bins(*map(np.array, self._bins))  # a memory map would make numba compile anew
             self._set_trees(self._trees)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.target_tags.required = True
         return tags
 

@@ -4,57 +4,113 @@ A feature with at most 255 distinct values loses nothing. Otherwise bins hold ab
 that a frequent value gets a bin to itself, and a thinly populated tail gets more than its rows alone would earn.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ml.compiling import inline, kernel
 from ml.layout import CODES, MISSING
-from ml.threads import in_blocks, run_all
+from ml.simd import count, load
+from ml.threads import in_blocks
 
+N_CUTS = MISSING - 1
+SORTED_AT_ONCE = 500_000  # values, on each thread
+GROUP = 16  # a value is compared with 16 signposts, then with the 16 edges of one group
 WIDTH_SHARE = 0.1  # the share of the cuts that is placed by distance rather than by rank
 
 
-class Bins(NamedTuple):
+class Bins:
     """A row of `edges` holds a numeric feature's cuts, or a categorical one's values: ascending, then infinities."""
 
-    edges: np.ndarray  # float32 (features, CODES)
-    categorical: np.ndarray  # bool per feature
+    def __init__(self, edges: np.ndarray, categorical: np.ndarray) -> None:
+        self.edges = np.array(edges, np.float32, order="C")  # (features, CODES)
+        self.categorical = np.array(categorical, bool)
+        self.signposts = self.edges[:, GROUP - 1 :: GROUP].copy()  # the last edge of each group
+        self.signposts[:, -1] = np.inf
+
+    def __reduce__(self) -> tuple:
+        return Bins, (self.edges, self.categorical)
 
 
-def find_bins(X: np.ndarray, categorical: np.ndarray, n_threads: int) -> Bins:
-    edges = np.full((X.shape[1], CODES), np.inf, np.float32)
+def find_bins(
+    X: np.ndarray, categorical: np.ndarray, n_threads: int, rows: np.ndarray | slice = slice(None)
+) -> tuple[Bins, np.ndarray]:
+    """The bins for some `rows` of a float32 matrix, which may repeat, and which features have missing values there."""
+    edges, has_missing = np.full((X.shape[1], CODES), np.inf, np.float32), np.zeros(X.shape[1], bool)
 
-    def bin_feature(feature: int) -> None:
-        column = X[:, feature]
+    def bin_features(features: slice) -> None:
+        columns = X[rows, features].T.copy()
+        columns.sort()  # NaN goes last
+        has_missing[features] = np.isnan(columns[:, -1])
+        _cut_columns(columns, np.empty(columns.shape[1], np.uint32), np.empty(columns.shape[1]), edges[features])
+
+    together = max(1, min(16, SORTED_AT_ONCE // len(X)))
+    in_blocks(bin_features, X.shape[1], together, n_threads if X.size > 50_000 else 1)
+    for feature in np.flatnonzero(categorical):  # past 255 categories, the rarest count as missing
+        column = X[rows, feature]
         values, counts = np.unique(column[np.isfinite(column)], return_counts=True)
-        if categorical[feature]:  # past 255 categories, the rarest count as missing
-            found = np.sort(values[np.argsort(-counts, kind="stable")[:MISSING]])
-        else:
-            found = _cuts(values, counts)
-        edges[feature, : len(found)] = found
-
-    run_all(bin_feature, range(X.shape[1]), n_threads if len(X) > 20_000 else 1)
-    return Bins(edges, categorical)
+        common = np.sort(values[np.argsort(-counts, kind="stable")[:MISSING]])
+        edges[feature] = np.pad(common, (0, CODES - len(common)), constant_values=np.inf)
+    return Bins(edges, categorical), has_missing
 
 
-def _cuts(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Up to 254 cuts, each halfway between two neighbouring values."""
-    gaps = np.arange(len(values) - 1)
-    if len(values) > MISSING:
-        # Each gap between neighbours has a claim to a cut. Cuts fall at equal steps of the summed claims, and
-        # capping a claim at one step hands what a frequent value cannot use to the others.
-        widths = np.diff(values.astype(np.float64))
-        claims = (1 - WIDTH_SHARE) * (counts[:-1] + counts[1:]) / (2 * counts.sum())
-        claims += WIDTH_SHARE * widths / widths.sum()
-        n_cuts = MISSING - 1
-        greatest = np.sort(np.partition(claims, -n_cuts)[-n_cuts:])[::-1]
-        step = ((claims.sum() - np.cumsum(greatest) + greatest) / np.arange(n_cuts, 0, -1)).min()
-        summed = np.cumsum(np.minimum(claims, step))
-        gaps = np.unique(np.searchsorted(summed, (np.arange(n_cuts) + 0.5) * summed[-1] / n_cuts))
-    low, high = values[gaps], values[gaps + 1]
-    middle = low / 2 + high / 2
-    return np.where((low <= middle) & (middle < high), middle, low)
+@inline
+def _count_distinct(column: np.ndarray, counts: np.ndarray) -> tuple[int, int]:
+    """Move a sorted column's distinct finite values to its front. Returns their number, and that of their rows."""
+    n_values = n_rows = 0
+    for value in column:
+        if np.isfinite(value):
+            if n_values == 0 or value != column[n_values - 1]:
+                column[n_values], counts[n_values] = value, 0
+                n_values += 1
+            counts[n_values - 1] += 1
+            n_rows += 1
+    return n_values, n_rows
+
+
+@inline
+def _find_step(claims: np.ndarray) -> float:
+    """The step at which the claims, each capped at one step, add up to all the cuts."""
+    step, n_capped = np.inf, -1
+    while True:
+        capped, rest = 0, 0.0
+        for claim in claims:
+            capped += claim >= step
+            rest += claim * (claim < step)
+        if capped <= n_capped or capped >= N_CUTS:
+            return step
+        step, n_capped = rest / (N_CUTS - capped), capped
+
+
+@inline
+def _between(low: float, high: float) -> np.float32:
+    middle = np.float32(low / 2 + high / 2)
+    return middle if middle < high else np.float32(low)
+
+
+@kernel
+def _cut_columns(columns: np.ndarray, counts: np.ndarray, claims: np.ndarray, edges: np.ndarray) -> None:
+    """Each gap between neighbouring values has a claim to a cut, and cuts fall at equal steps of the summed claims.
+
+    A claim is capped at one step, which hands what a frequent value cannot use to the others.
+    """
+    for feature in range(len(columns)):
+        values = columns[feature]
+        n_values, n_rows = _count_distinct(values, counts)
+        if n_values <= N_CUTS + 1:
+            for gap in range(n_values - 1):
+                edges[feature, gap] = _between(values[gap], values[gap + 1])
+            continue
+        per_row = (1 - WIDTH_SHARE) / (2 * n_rows)
+        per_width = WIDTH_SHARE / (np.float64(values[n_values - 1]) - values[0])
+        for gap in range(n_values - 1):
+            width = np.float64(values[gap + 1]) - values[gap]
+            claims[gap] = per_row * (counts[gap] + counts[gap + 1]) + per_width * width
+        step = _find_step(claims[: n_values - 1])
+        n_cuts, owed = 0, step / 2
+        for gap in range(n_values - 1):
+            owed += min(claims[gap], step)
+            if owed >= step and n_cuts < N_CUTS:
+                edges[feature, n_cuts] = _between(values[gap], values[gap + 1])
+                n_cuts, owed = n_cuts + 1, owed - step
 
 
 def encode(bins: Bins, X: np.ndarray, n_threads: int = 1) -> np.ndarray:
@@ -63,35 +119,37 @@ def encode(bins: Bins, X: np.ndarray, n_threads: int = 1) -> np.ndarray:
         raise ValueError(f"X has {X.shape[1]} features, but the bins were found for {len(bins.edges)}.")
     codes = np.empty(X.shape, np.uint8)
     X = X.view()
-    X.setflags(False)  # always read-only, or numba would compile the kernel once for each kind of array
+    X.setflags(write=False)  # always, or numba would compile the kernel once for each kind of array
+    tables = (bins.edges, bins.signposts, bins.categorical)
     if X.size < 200_000:
-        infinite = _encode(bins.edges, bins.categorical, X, codes)
+        infinite = _encode(*tables, X, codes)
     else:
-        infinite = any(in_blocks(lambda rows: _encode(*bins, X[rows], codes[rows]), len(X), 16_384, n_threads))
+        infinite = any(in_blocks(lambda rows: _encode(*tables, X[rows], codes[rows]), len(X), 16_384, n_threads))
     if infinite:
         raise ValueError("Input X contains infinity or a value too large for float32. Use NaN for a missing value.")
     return codes
 
 
 @inline
-def _edges_below(edges: np.ndarray, feature: int, value: float) -> np.uint64:
-    """A binary search without branches."""
-    count = np.uint64(0)
-    for shift in range(7, -1, -1):
-        step = np.uint64(1 << shift)
-        count += step * np.uint64(edges[feature, count + step - np.uint64(1)] < value)
-    return count
+def _below(edges: np.ndarray, feature: int, first: int, value: float) -> int:
+    """How many of the 16 edges from the `first` on are less than `value`."""
+    return count(value > load(edges, (feature, first))) + count(value > load(edges, (feature, first + GROUP // 2)))
 
 
 @kernel
-def _encode(edges: np.ndarray, categorical: np.ndarray, X: np.ndarray, codes: np.ndarray) -> bool:
+def _encode(
+    edges: np.ndarray, signposts: np.ndarray, categorical: np.ndarray, X: np.ndarray, codes: np.ndarray
+) -> bool:
     infinite = False
-    for start in range(0, len(X), 64):  # few enough rows to stay in the cache while each feature takes its turn
+    for start in range(0, len(X), 16):  # few enough rows to stay in the cache while each feature takes its turn
+        values, block = X[start : start + 16], codes[start : start + 16]
         for feature in range(X.shape[1]):
-            for i in range(start, min(start + 64, len(X))):
-                value = X[np.uintp(i), feature]
-                code = _edges_below(edges, feature, value)
-                known = edges[feature, code] == value if categorical[feature] else value == value
-                codes[np.uintp(i), feature] = code if known else np.uint64(MISSING)
+            is_categorical = categorical[feature]
+            for i in range(len(values)):
+                value = values[i, feature]
+                first = GROUP * _below(signposts, feature, 0, value)
+                code = first + _below(edges, feature, first, value)
+                known = edges[feature, code & 255] == value if is_categorical else value == value
+                block[i, feature] = code | (0 if known else MISSING)
                 infinite |= abs(value) == np.inf
     return infinite

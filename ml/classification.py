@@ -47,6 +47,13 @@ class _Classifier(ClassifierMixin, TreeModel):
             return rules._replace(criterion=GINI), weight
         return rules._replace(min_decrease=rules.min_decrease / 2), weight  # Gini is twice the variance
 
+    def _rows_to_bin(self, target: np.ndarray, rows: np.ndarray) -> np.ndarray | slice:
+        """A rare class of two counts as much as the other, so that the bins are finest where both occur."""
+        rare = rows[target[rows] == (target[rows].mean() < 0.5)]
+        if self.n_classes_ != 2 or not 0 < 4 * len(rare) < len(rows):
+            return super()._rows_to_bin(target, rows)
+        return np.concatenate([rows, np.tile(rare, len(rows) // len(rare) - 2)])
+
     def _make_leaves(self) -> Leaves:
         grown = self._trees.grown
         require(self.classes_.ndim == 1 and self.n_classes_, "there are no classes")

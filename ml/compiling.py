@@ -10,25 +10,39 @@ import numba
 from numba.core import event
 
 # numba checks only a kernel's own file before it trusts its cache, but ours inline code from other files.
-_SOURCES = ("compiling", "simd", "layout", "sampling", "criteria", "histograms", "small_nodes", "splitting")
-_DIGEST = hashlib.sha256(b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in _SOURCES))
+_SHARED = ["compiling", "simd", "layout", "walking"]
+_SHARED += ["sampling", "criteria", "histograms", "indicators", "small_nodes", "splitting"]
+_DIGEST = hashlib.sha256(b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in _SHARED))
 
 # Without numba's runtime (_nrt) a kernel cannot allocate, and does not count references to the arrays it passes on.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def cached(**options: Any) -> Decorator:
+    """`numba.njit(cache=True, **options)`, which also works where no cache can be kept."""
+
+    def compile_lazily(function: Callable[..., Any]) -> Callable[..., Any]:
+        try:
+            return numba.njit(cache=True, **options)(function)
+        except RuntimeError:  # neither the package nor the user's cache folder can be written
+            return numba.njit(**options)(function)
+
+    return compile_lazily
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls. The caller supplies every array, and vouches for their shapes."""
     function.__qualname__ += f"_{_DIGEST.hexdigest()[:8]}"
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # neither the package nor the user's cache folder can be written
-        return numba.njit(**_OPTIONS)(function)
+    return cached(**_OPTIONS)(function)
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function into each kernel that calls it."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    return numba.njit(**options)(function)
 
 
 class _Notice(event.Listener):

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from ml.compiling import inline
-from ml.layout import COUNT, EVENTS, GINI, LANES, LOG_RANK, ROW, SUM, WEIGHT, Rules, Table, Workspace
+from ml.layout import COUNT, EVENTS, GINI, LANES, LOG_RANK, SUM, WEIGHT, Rules, Table, Workspace, row_of
 from ml.simd import full, load_down, where
 
 
@@ -79,9 +79,9 @@ def cut_gains(rules: Rules, left: np.ndarray, cut: int, last: int, min_weight: f
 @inline
 def is_pure(table: Table, rows: np.ndarray) -> bool:
     """Whether all of a node's rows have the same target."""
-    first = table.target[np.uint32(rows[0, ROW])]
+    first = table.target[row_of(rows, 0)]
     same = 1
-    while same < len(rows) and table.target[np.uint32(rows[same, ROW])] == first:
+    while same < len(rows) and table.target[row_of(rows, same)] == first:
         same += 1
     return same == len(rows)
 

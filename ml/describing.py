@@ -24,18 +24,18 @@ def describe(
 
     def visit(place: int, levels: int) -> dict[str, Any]:
         child, feature, threshold, kind = trees.nodes[place].item()
-        weight = float(covers[place])
-        node = {"weight": weight, "value": float(totals[place]) / weight, "leaf": ~child if child < 0 else None}
-        if child < 0 or levels <= 0:
+        weight, leaf = float(covers[place]), int(trees.numbers[place]) if child == place else None
+        node = {"weight": weight, "value": float(totals[place]) / weight, "leaf": leaf}
+        if leaf is not None or levels <= 0:
             return node
         edges = bins.edges[feature]
         if kind == CATEGORICAL:
-            goes_left = np.unpackbits(trees.subsets[trees.subset_of[place]], bitorder="little") == 0
+            goes_left = np.unpackbits(trees.subsets[trees.numbers[place]], bitorder="little") == 0
             categories = edges[goes_left & np.isfinite(edges)].tolist()
             named = [labels[feature][int(value)] for value in categories] if feature in labels else categories
             rule = {"categories": named, "missing_left": bool(goes_left[MISSING])}
         else:
-            edge = float(edges[threshold - kind]) if threshold >= kind else np.inf
+            edge = float(edges[threshold - kind]) if threshold >= kind else -np.inf
             rule = {"threshold": edge if edge < np.inf else None, "missing_left": kind == MISSING_LEFT}
         children = {"left": visit(child, levels - 1), "right": visit(child + 1, levels - 1)}
         return node | {"feature": feature} | rule | children

@@ -16,10 +16,10 @@ import numpy as np
 
 from ml.compiling import inline, kernel
 from ml.layout import LANES
-from ml.predicting import goes_right
 from ml.simd import full, load, store
 from ml.threads import in_blocks
 from ml.trees import Trees
+from ml.walking import goes_right
 
 # Per level of the path, at each point: the product of g, the sum over the leaves below, and 1/g and (o - z)/g of
 # the feature that the edge into this level tests.
@@ -44,7 +44,7 @@ def shapley_values(trees: Trees, values: np.ndarray, codes: np.ndarray, n_thread
     def run(rows: slice) -> None:
         path = (np.zeros((levels, 4), np.int64), np.ones((levels, 2)), np.zeros((levels, 4, len(points))))
         by_feature = (np.zeros(trees.n_features, np.int64), np.zeros((trees.n_features, LANES)))
-        forest = (trees.nodes, trees.roots, trees.subset_of, trees.subsets, covers, values)
+        forest = (trees.nodes, trees.roots, trees.numbers, trees.subsets, covers, values)
         _explain(*forest, points, weights, *path, *by_feature, codes[rows], result[rows])
 
     rows_per_block = max(1, 5_000_000 // len(trees.nodes))  # short calls, so that Ctrl-C is heard
@@ -87,7 +87,7 @@ def _ascend(
 def _explain(
     nodes: np.ndarray,
     roots: np.ndarray,
-    subset_of: np.ndarray,
+    numbers: np.ndarray,
     subsets: np.ndarray,
     covers: np.ndarray,
     values: np.ndarray,
@@ -110,9 +110,9 @@ def _explain(
             while True:
                 place, entered = path[level, PLACE], path[level, ENTERED]
                 child, feature = nodes[place].child, nodes[place].feature
-                if child >= 0 and entered < 2:
+                if child != place and entered < 2:
                     if entered == 0:
-                        path[level, TAKEN] = goes_right(nodes, subset_of, subsets, place, codes[row, feature])
+                        path[level, TAKEN] = goes_right(nodes, numbers, subsets, place, codes[row, feature])
                     earlier = last_tested[feature]
                     share = max(odds[earlier, SHARE] * covers[child + entered] / covers[place], 1e-100)
                     passes = odds[earlier, PASSES] * (path[level, TAKEN] == entered)
@@ -123,7 +123,8 @@ def _explain(
                     _descend(points, terms, level, earlier, share, passes)
                 elif level:
                     feature, earlier = nodes[path[level - 1, PLACE]].feature, path[level, EARLIER]
-                    _ascend(weights, terms, level, earlier, values[~child] if child < 0 else 0.0, sums, feature)
+                    value = values[numbers[place]] if child == place else 0.0
+                    _ascend(weights, terms, level, earlier, value, sums, feature)
                     last_tested[feature] = earlier
                     level -= 1
                 else:

@@ -4,10 +4,13 @@ A node owns a range of the sample. Splitting it copies its rows, in order, to th
 Rows therefore stay sorted as they began: by address, which suits the cache, or by time, which the log-rank needs.
 """
 
+import math
+
 import numpy as np
 
 from ml.compiling import inline, kernel
 from ml.criteria import bin_width, is_pure
+from ml.histograms import code_in, gather
 from ml.layout import (
     BATCH,
     CATEGORICAL,
@@ -18,17 +21,20 @@ from ml.layout import (
     LEAF,
     LOG_RANK,
     ROW,
-    SMALL_BATCH,
+    ROW_MARK,
+    SLOT,
     SMALL_NODE,
     SQUARED_ERROR,
     SUBSET_BYTES,
     SUM,
     WEIGHT,
     Grown,
+    Node,
     Rules,
     Split,
     Table,
     Workspace,
+    row_of,
 )
 from ml.pruning import keep_best_splits
 from ml.sampling import bootstrap
@@ -39,50 +45,54 @@ from ml.trees import join
 NODES, SPLITS, SUBSETS, LEAVES, TALLIES = range(5)  # the counts of what has been written
 
 
-def grow(table: Table, rules: Rules, seeds: np.ndarray, stop: np.ndarray) -> tuple[Grown, np.ndarray]:
-    """Grow a tree for each seed, unless `stop[0]` gets set. Also returns each tree's gains by feature."""
-    gains = np.zeros((len(seeds), table.codes.shape[1]))
-    if rules.max_leaves >= len(table.rows):
-        return _grow_whole(table, rules, seeds, stop, gains)[0], gains
-    rules, trees = rules._replace(max_depth=min(rules.max_depth, rules.max_leaves - 1)), []
-    for tree in range(len(seeds)):
-        whole, split_gains = _grow_whole(table, rules, seeds[tree : tree + 1], stop, gains[tree:])
-        if stop[0]:
-            return whole, gains
-        pruned, split_gains = keep_best_splits(whole, split_gains, rules.max_leaves)
-        gains[tree] = np.bincount(pruned.feature, split_gains, gains.shape[1])
-        trees.append(pruned)
-    return join(trees), gains
+class Grower:
+    """Grows batches of up to `most_trees` trees on one thread. Each batch is written over the last."""
 
+    def __init__(self, table: Table, rules: Rules, most_trees: int) -> None:
+        self.table, self.rules = table, rules._replace(max_depth=min(rules.max_depth, rules.max_leaves - 1))
+        sample_size = min(len(table.rows), rules.n_draws or len(table.rows))
+        self.work = _workspace(table, rules, sample_size)
+        leaves = most_trees * max(1, sample_size // rules.min_leaf)
+        tallies = 0 if rules.criterion == SQUARED_ERROR else most_trees * sample_size
+        self.out = Grown(  # room for the worst case: pages that are never written cost nothing
+            kind=np.empty(2 * leaves, np.uint8),
+            feature=np.empty(leaves, np.uint16),
+            threshold=np.empty(leaves, np.uint8),
+            subset=np.empty(SUBSET_BYTES * leaves if table.categorical.any() else 0, np.uint8),
+            weight=np.empty(leaves),
+            mean=np.empty(0 if tallies else leaves),
+            tally_size=np.empty(leaves if tallies else 0, np.uint32),
+            tally_label=np.empty(tallies, np.uint32),
+            tally_weight=np.empty(tallies),
+        )
+        self.split_gains = np.empty(leaves)
 
-def _grow_whole(
-    table: Table, rules: Rules, seeds: np.ndarray, stop: np.ndarray, gains: np.ndarray
-) -> tuple[Grown, np.ndarray]:
-    """Add each tree's gains by feature to `gains`, and return the trees with the gain of each split."""
-    sample_size = min(len(table.rows), rules.n_draws or len(table.rows))
-    leaves = len(seeds) * max(1, sample_size // rules.min_leaf)
-    tallies = 0 if rules.criterion == SQUARED_ERROR else len(seeds) * sample_size
-    out = Grown(  # room for the worst case: pages that are never written cost nothing
-        kind=np.empty(2 * leaves, np.uint8),
-        feature=np.empty(leaves, np.uint16),
-        threshold=np.empty(leaves, np.uint8),
-        subset=np.empty(SUBSET_BYTES * leaves * table.categorical.any(), np.uint8),
-        weight=np.empty(leaves),
-        mean=np.empty(0 if tallies else leaves),
-        tally_size=np.empty(leaves if tallies else 0, np.uint32),
-        tally_label=np.empty(tallies, np.uint32),
-        tally_weight=np.empty(tallies),
-    )
-    written, split_gains = np.zeros(5, np.int64), np.empty(leaves)
-    _grow_trees(table, rules, _workspace(table, rules, sample_size), seeds, stop, out, written, gains, split_gains)
-    nodes, splits, subsets, leaves, tallies = written
-    sizes = (nodes, splits, splits, subsets, leaves, leaves, leaves, tallies, tallies)
-    return Grown(*(array[:size] for array, size in zip(out, sizes, strict=True))), split_gains[:splits]
+    def grow(self, seeds: np.ndarray, stop: np.ndarray) -> tuple[Grown, np.ndarray]:
+        """Grow a tree for each seed, unless `stop[0]` gets set. Also returns each tree's gains by feature."""
+        gains = np.zeros((len(seeds), self.table.codes.shape[1]))
+        if self.rules.max_leaves >= len(self.table.rows):
+            return self._grow_whole(seeds, stop, gains), gains
+        trees = []
+        for tree in range(len(seeds)):
+            whole = self._grow_whole(seeds[tree : tree + 1], stop, gains[tree:])
+            if stop[0]:
+                return whole, gains
+            pruned, split_gains = keep_best_splits(whole, self.split_gains[: len(whole.feature)], self.rules.max_leaves)
+            gains[tree] = np.bincount(pruned.feature, split_gains, gains.shape[1])
+            trees.append(pruned)
+        return join(trees), gains
+
+    def _grow_whole(self, seeds: np.ndarray, stop: np.ndarray, gains: np.ndarray) -> Grown:
+        written = np.zeros(5, np.int64)
+        _grow_trees(self.table, self.rules, self.work, seeds, stop, self.out, written, gains, self.split_gains)
+        nodes, splits, subsets, leaves, tallies = written.tolist()
+        sizes = (nodes, splits, splits, subsets, leaves, leaves, leaves, tallies, tallies)
+        return Grown(*(array[:size] for array, size in zip(self.out, sizes, strict=True)))
 
 
 def _aligned(*shape: int, dtype: type = np.float64) -> np.ndarray:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     skip = -raw.ctypes.data % 64
     return raw[skip : skip + size].view(dtype).reshape(shape)
@@ -99,7 +109,10 @@ def _workspace(table: Table, rules: Rules, sample_size: int) -> Workspace:
         features=np.empty(n_features, np.uint32),
         candidates=np.zeros(n_features + BATCH, np.uint32),
         constant_until=np.empty(n_features, np.int64),
-        histograms=_aligned(BATCH, CODES, width),
+        positions=np.zeros(len(table.codes) if len(table.listed_rows) else 0, np.uint32),
+        gathered=np.zeros(BATCH, np.uint32),
+        words=np.zeros(sample_size + 2, np.uint64),
+        histograms=_aligned(width // LANES, BATCH, SLOT, LANES),
         occupied=_aligned(BATCH, CODES, dtype=np.uint8),
         bins=np.empty(CODES, np.uint8),
         left=_aligned(CODES + LANES, width),
@@ -108,9 +121,10 @@ def _workspace(table: Table, rules: Rules, sample_size: int) -> Workspace:
         subset=np.empty(SUBSET_BYTES, np.uint8),
         label_weights=np.zeros(rules.n_outputs + 1),
         small_rows=np.empty((SMALL_NODE, 2), np.float32),
-        small_codes=_aligned(SMALL_NODE, SMALL_BATCH, dtype=np.float32),
-        small_best=_aligned(3, SMALL_BATCH, dtype=np.float32),
-        small_lanes=np.empty((2 * n_features + SMALL_BATCH, 2), np.uint32),
+        small_codes=_aligned(SMALL_NODE, BATCH, dtype=np.float32),
+        small_best=_aligned(3, BATCH, dtype=np.float32),
+        small_features=np.empty(2 * n_features, np.uint32),
+        small_kinds=np.zeros(2 * n_features + BATCH, np.float32),
     )
 
 
@@ -128,7 +142,7 @@ def _draw_sample(table: Table, rules: Rules, work: Workspace) -> tuple[int, floa
         weight, target = work.draws[i] * table.weight[row], table.target[row]
         if rules.balance:
             weight *= len(table.rows) / (rules.n_outputs * max(class_weights[np.uint32(target)], 1.0))
-        records[n, COUNT], records[n, WEIGHT], records[n, ROW] = 1.0, weight, row
+        records[n, COUNT], records[n, WEIGHT], records[n, ROW] = 1.0, weight, ROW_MARK + row
         records[n, SUM] = weight * (target - rules.origin) * rules.scale if rules.criterion == SQUARED_ERROR else target
         n += work.draws[i] > 0
         total_weight += weight
@@ -139,10 +153,16 @@ def _draw_sample(table: Table, rules: Rules, work: Workspace) -> tuple[int, floa
 
 @inline
 def _partition(table: Table, work: Workspace, rows: np.ndarray, split: Split, destination: int) -> None:
+    slot = BATCH
+    for k in range(BATCH - 1, -1, -1):
+        slot = k if work.gathered[k] == split.feature else slot
+    if slot == BATCH:  # the winner was not in the last batch
+        work.candidates[0], slot = split.feature, 0
+        gather(table, work, rows, work.candidates, 0, 1)
     left, right = destination, destination + split.n_left
-    feature = np.uintp(split.feature)
+    next_word, after_next = work.words[0], work.words[1]
     for i in range(len(rows)):
-        code = table.codes[np.uint32(rows[i, ROW]), feature]
+        code, next_word, after_next = code_in(next_word, slot), after_next, work.words[np.uintp(i + 2)]
         if split.kind == CATEGORICAL:
             goes_right = (work.subset[code >> 3] >> (code & 7)) & 1
         else:
@@ -164,12 +184,12 @@ def _write_split(work: Workspace, split: Split, out: Grown, written: np.ndarray)
 
 @inline
 def _write_leaf(table: Table, rules: Rules, work: Workspace, rows: np.ndarray, out: Grown, written: np.ndarray) -> None:
-    leaf, first = written[LEAVES], table.target[np.uint32(rows[0, ROW])]
+    leaf, first = written[LEAVES], table.target[row_of(rows, 0)]
     written[LEAVES] += 1
     weight = excess = 0.0
     for i in range(len(rows)):
         weight += rows[i, WEIGHT]
-        excess += rows[i, WEIGHT] * (table.target[np.uint32(rows[i, ROW])] - first)
+        excess += rows[i, WEIGHT] * (table.target[row_of(rows, i)] - first)
     out.weight[leaf] = weight
     if rules.criterion == SQUARED_ERROR:
         out.mean[leaf] = first if excess == 0 else (first * weight + excess) / weight
@@ -206,6 +226,9 @@ def _grow_trees(
     gains: np.ndarray,
     split_gains: np.ndarray,
 ) -> None:
+    # The compiler learns these shapes from the check, and multiplies by constants instead of variables.
+    assert work.records.shape[1] == LANES and work.occupied.shape[1] == CODES and work.small_codes.shape[1] == BATCH
+    assert work.histograms.shape[2] == SLOT and work.histograms.shape[3] == LANES and work.small_rows.shape[1] == 2
     stack = work.stack
     for tree in range(len(seeds)):
         work.random[0] = seeds[tree]
@@ -222,7 +245,7 @@ def _grow_trees(
 
             split = no_split()
             if len(rows) >= rules.min_split and depth < rules.max_depth and not is_pure(table, rows):
-                split = find_split(table, rules, work, rows, start, rules.min_weight_fraction * total_weight)
+                split = find_split(table, rules, work, rows, Node(start, end, rules.min_weight_fraction * total_weight))
             kind = split.kind if split.gain >= rules.min_decrease * total_weight else LEAF
             out.kind[written[NODES]] = kind
             written[NODES] += 1

@@ -4,6 +4,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, validate_data
 
 from ml.layout import MAX_FEATURES
@@ -27,13 +28,14 @@ def find_categories(X: Any) -> Categories:
 def to_matrix(estimator: Any, X: Any, categories: Categories, reset: bool) -> np.ndarray:
     """Check X against the columns that the estimator was fitted on, or with `reset` record them."""
     validate_data(estimator, X, reset=reset, skip_check_array=True, ensure_2d=False)  # the names alone
-    names = getattr(X, "columns", None)
-    if categories and names is None:
+    if categories and not nw.dependencies.is_into_dataframe(X):
         raise ValueError("The model was fitted on a data frame with columns of labels, so X must be a data frame too.")
-    if categories and len(names) > max(categories):
+    if categories and X.shape[1] > max(categories):
         frame = nw.from_native(X, eager_only=True)
         numbered = [_number(frame[:, position], labels) for position, labels in categories.items()]
         X = frame.with_columns(*numbered).to_native()
+    if issparse(X):
+        X = X.astype(np.float32).toarray()
     with np.errstate(over="ignore"):  # what overflows is refused with the infinities
         X = check_array(X, dtype=np.float32, order="C", ensure_all_finite=False, estimator=estimator, input_name="X")
     if reset:

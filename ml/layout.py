@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ml.compiling import inline
+from ml.simd import low_half
+
 # A feature's values are coded in one byte. The last code means "missing".
 CODES = 256
 MISSING = 255
@@ -18,11 +21,18 @@ SQUARED_ERROR, GINI, LOG_RANK = range(3)
 # A row being grown on is one vector of four floats, so one instruction adds it to a bin or moves it to a child.
 LANES = 4
 COUNT, WEIGHT, SUM, ROW = range(LANES)
+ROW_MARK = 2.0**52  # added to the row number, which can then be read from the low bits without a conversion
 EVENTS = ROW  # what the log-rank criterion adds up in that lane instead
 
-BATCH = 4  # features whose histograms are filled in one pass over a node's rows
+BATCH = 8  # features tried in one pass over a node's rows: their codes fill a 64-bit word
+SLOT = CODES + 9  # room for one histogram: more than its bins, so that equal codes of two features share no cache set
 SMALL_NODE = 24  # up to this many rows, comparing all pairs is quicker than a histogram
-SMALL_BATCH = 8  # features that such a node tries at once
+
+
+@inline
+def row_of(rows: np.ndarray, i: int) -> np.uint32:
+    """The row of the table that a node's `i`-th record stands for."""
+    return low_half(rows[i, ROW])
 
 
 class Table(NamedTuple):
@@ -34,6 +44,8 @@ class Table(NamedTuple):
     target: np.ndarray  # float64 per row: a number, a class, or time index * (causes + 1) + event
     weight: np.ndarray  # float64 per row
     rows: np.ndarray  # uint32: the rows of positive weight; for the log-rank criterion, in order of time
+    listed_rows: np.ndarray  # uint32: for one rare indicator after another, the rows that have it
+    listed_starts: np.ndarray  # where each feature's list begins, then where the last one ends
 
 
 class Rules(NamedTuple):
@@ -54,6 +66,14 @@ class Rules(NamedTuple):
     origin: float  # subtracted from a numeric target, so that a large offset costs no precision
     scale: float  # then multiplies it, so that no square overflows; gains are in these units
     cause_weights: np.ndarray
+
+
+class Node(NamedTuple):
+    """The node being split: its range of the sample, and the least weight that a child must have."""
+
+    start: int
+    end: int
+    min_weight: float
 
 
 class Split(NamedTuple):
@@ -77,7 +97,10 @@ class Workspace(NamedTuple):
     features: np.ndarray  # a permutation of the features, shuffled in part at each node
     candidates: np.ndarray  # the features that the current node tries
     constant_until: np.ndarray  # per feature: it is constant in every node still to grow that starts before this row
-    histograms: np.ndarray  # (BATCH, CODES, width)
+    positions: np.ndarray  # per row of the table: its place in the node that was last indexed
+    gathered: np.ndarray  # the features whose codes are in `words`
+    words: np.ndarray  # uint64 per row of the current node: a byte for each of those features
+    histograms: np.ndarray  # (width / LANES, BATCH, SLOT, LANES)
     occupied: np.ndarray  # (BATCH, CODES): 255 for each bin that holds a row
     bins: np.ndarray  # one feature's occupied bins, in the order in which they are cut
     left: np.ndarray  # (bins, width): the sums up to and including each of those
@@ -86,9 +109,10 @@ class Workspace(NamedTuple):
     subset: np.ndarray  # the best categorical split
     label_weights: np.ndarray  # a weight for each class or kind of event
     small_rows: np.ndarray  # float32 (SMALL_NODE, 2): weight and weighted target
-    small_codes: np.ndarray  # float32 (SMALL_NODE, SMALL_BATCH)
-    small_best: np.ndarray  # float32 (3, SMALL_BATCH): gain, code and left count of each lane's best cut
-    small_lanes: np.ndarray  # (2 * features, 2): the feature and the kind of split that each lane tries
+    small_codes: np.ndarray  # float32 (SMALL_NODE, BATCH)
+    small_best: np.ndarray  # float32 (3, BATCH): gain, code and left count of each lane's best cut
+    small_features: np.ndarray  # the feature that each lane tries: twice if it has missing values
+    small_kinds: np.ndarray  # float32: the side to which that lane sends them
 
 
 class Grown(NamedTuple):

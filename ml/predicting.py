@@ -1,21 +1,17 @@
-"""The predictor: many walkers, each a row in a tree, step down together without branching.
-
-One walk is a chain of dependent loads, so the processor is kept busy with many at once: the rows of a batch in one
-tree, or one row in all the trees. A walker that has reached its leaf stays there, and is dropped every few steps.
-"""
+"""The predictor: from rows' codes to the leaves that they reach, and to the mean of what those say."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ml.compiling import inline, kernel
-from ml.layout import CATEGORICAL
+from ml.simd import BYTES
 from ml.threads import in_blocks
 from ml.trees import Trees
+from ml.walking import CROWD, N_REGISTERS, REACHED, ROW, launch, transpose, walk
 
 BLOCK = 8192  # rows that go through a tree while it is in the cache
-WALKERS = 1024  # with fewer rows than this, several trees are walked at once
-STRIDE = 4  # steps between two looks at who has arrived
+WALKERS = 512  # with fewer rows than this, several trees are walked at once
 THREADED = 50_000  # walks below which starting threads costs more than it saves
 
 EVERY_TREE = np.empty((0, 0), np.uint8)
@@ -43,6 +39,13 @@ class Leaves(NamedTuple):
         return rows.reshape(*leaves.shape, self.width)
 
 
+def _scratch(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The walkers' registers; and for a crowd, room for its codes by feature and one more byte for each row."""
+    n_rows, n_features = codes.shape
+    by_feature = np.empty((n_features + 1, n_rows + -n_rows % BYTES), np.uint8) if n_rows >= CROWD else EVERY_TREE
+    return np.empty((N_REGISTERS, max(n_rows, WALKERS)), np.uint32), by_feature
+
+
 def average(
     trees: Trees, leaves: Leaves, codes: np.ndarray, n_threads: int, voters: np.ndarray = EVERY_TREE
 ) -> np.ndarray:
@@ -51,16 +54,14 @@ def average(
     `voters` restricts each row to some trees: a bit for each, packed along the trees. A row with none gets NaN.
     """
     means = np.zeros((len(codes), leaves.width))
-
-    def run(rows: slice) -> None:
-        block = codes[rows]
-        scratch = np.empty((4, max(len(block), WALKERS)), np.uint32)
-        forest = (trees.nodes, trees.roots, trees.subset_of, trees.subsets)
-        _average(*forest, leaves.values, leaves.starts, leaves.columns, block, voters[rows], scratch, means[rows])
-
+    model = (trees.nodes, trees.roots, trees.numbers, trees.subsets, leaves.values, leaves.starts, leaves.columns)
     if len(codes) * len(trees.roots) < THREADED:
-        run(slice(None))
+        _average(*model, codes, voters, *_scratch(codes), means)
     else:
+
+        def run(rows: slice) -> None:
+            _average(*model, codes[rows], voters[rows], *_scratch(codes[rows]), means[rows])
+
         in_blocks(run, len(codes), BLOCK, n_threads)
     return means
 
@@ -71,62 +72,18 @@ def apply(trees: Trees, codes: np.ndarray, n_threads: int, which: slice = slice(
     reached = np.empty((len(codes), len(roots)), np.int32)
 
     def run(rows: slice) -> None:
-        scratch = np.empty((4, max(len(codes[rows]), WALKERS)), np.uint32)
-        _apply(trees.nodes, roots, trees.subset_of, trees.subsets, codes[rows], scratch, reached[rows])
+        _apply(trees.nodes, roots, trees.numbers, trees.subsets, codes[rows], *_scratch(codes[rows]), reached[rows])
 
-    in_blocks(run, len(codes), BLOCK, n_threads if reached.size >= THREADED else 1)
+    in_blocks(run, len(codes), BLOCK // 4, n_threads if reached.size >= THREADED else 1)
     return reached
-
-
-@inline
-def goes_right(nodes: np.ndarray, subset_of: np.ndarray, subsets: np.ndarray, place: int, code: int) -> bool:
-    node = nodes[place]
-    if node.kind == CATEGORICAL:
-        return (subsets[subset_of[place], code >> 3] >> (code & 7)) & 1 == 1
-    return np.uint8(code + node.kind) > node.threshold
-
-
-@inline
-def _walk(
-    nodes: np.ndarray, subset_of: np.ndarray, subsets: np.ndarray, codes: np.ndarray, scratch: np.ndarray, n: int
-) -> None:
-    """Move the first `n` walkers to their leaves. A leaf's child is negative, so `max` holds a walker there."""
-    places, rows, active = scratch[0], scratch[1], scratch[2]
-    for walker in range(n):
-        active[walker] = walker
-    while n:
-        if len(subsets):
-            for i in range(n):
-                place, row = places[active[i]], rows[active[i]]
-                for _ in range(STRIDE):
-                    right = goes_right(nodes, subset_of, subsets, place, codes[row, nodes[place].feature])
-                    place = np.uint32(max(np.int64(place), nodes[place].child + right))
-                places[active[i]] = place
-        else:
-            for i in range(n):
-                place, row = places[active[i]], rows[active[i]]
-                for _ in range(STRIDE):
-                    node = nodes[place]
-                    right = np.uint8(codes[row, node.feature] + node.kind) > node.threshold
-                    place = np.uint32(max(np.int64(place), node.child + right))
-                places[active[i]] = place
-        kept = 0
-        for i in range(n):
-            walker = active[i]
-            active[np.uintp(kept)] = walker
-            kept += nodes[places[walker]].child >= 0
-        n = kept
 
 
 @inline
 def _add_leaf(
     values: np.ndarray, starts: np.ndarray, columns: np.ndarray, leaf: int, sums: np.ndarray, row: int
 ) -> None:
-    if len(starts):
-        for entry in range(starts[leaf], starts[leaf + 1]):
-            sums[row, columns[np.uintp(entry)]] += values[np.uintp(entry)]
-    else:
-        sums[row, 0] += values[leaf]
+    for entry in range(starts[leaf], starts[leaf + 1]):
+        sums[row, columns[np.uintp(entry)]] += values[np.uintp(entry)]
 
 
 @kernel
@@ -141,54 +98,57 @@ def _add_leaves(
 def _average(
     nodes: np.ndarray,
     roots: np.ndarray,
-    subset_of: np.ndarray,
+    numbers: np.ndarray,
     subsets: np.ndarray,
     values: np.ndarray,
     starts: np.ndarray,
     columns: np.ndarray,
     codes: np.ndarray,
     voters: np.ndarray,
-    scratch: np.ndarray,
+    registers: np.ndarray,
+    by_feature: np.ndarray,
     means: np.ndarray,
 ) -> None:
-    places, rows, votes = scratch[0], scratch[1], scratch[3]
+    reached, rows = registers[REACHED], registers[ROW]
+    transpose(codes, by_feature)
+    tree = 0
+    while tree < len(roots):
+        tree, n = launch(nodes, roots, tree, codes, by_feature, voters, registers)
+        walk(nodes, numbers, subsets, codes, registers, n)
+        if len(starts):
+            for walker in range(n):
+                _add_leaf(values, starts, columns, numbers[reached[walker]], means, rows[walker])
+        elif n == len(codes) and not len(voters):  # one tree, and each walker is its row
+            for row in range(n):
+                means[row, 0] += values[numbers[reached[row]]]
+        else:
+            for walker in range(n):
+                means[rows[walker], 0] += values[numbers[reached[walker]]]
     for row in range(len(codes)):
-        votes[row] = 0 if len(voters) else len(roots)
-    together = len(places) // max(len(codes), 1)
-    for first in range(0, len(roots), together):
-        n = 0
-        for tree in range(first, min(first + together, len(roots))):
-            root = roots[tree]
-            for row in range(len(codes)):
-                places[np.uintp(n)], rows[np.uintp(n)] = root, row
-                if len(voters):
-                    votes_here = (voters[row, tree >> 3] >> (tree & 7)) & 1
-                    votes[row] += votes_here
-                    n += votes_here
-                else:
-                    n += 1
-        _walk(nodes, subset_of, subsets, codes, scratch, n)
-        for walker in range(n):
-            _add_leaf(values, starts, columns, np.uint32(~nodes[places[walker]].child), means, rows[walker])
-    for row in range(len(codes)):
+        votes = 0 if len(voters) else len(roots)
+        for tree in range(len(roots) if len(voters) else 0):
+            votes += (voters[row, tree >> 3] >> (tree & 7)) & 1
         for column in range(means.shape[1]):
-            means[row, column] /= votes[row]
+            means[row, column] /= votes
 
 
 @kernel
 def _apply(
     nodes: np.ndarray,
     roots: np.ndarray,
-    subset_of: np.ndarray,
+    numbers: np.ndarray,
     subsets: np.ndarray,
     codes: np.ndarray,
-    scratch: np.ndarray,
-    reached: np.ndarray,
+    registers: np.ndarray,
+    by_feature: np.ndarray,
+    leaves: np.ndarray,
 ) -> None:
-    places, rows = scratch[0], scratch[1]
-    for tree in range(len(roots)):
-        for row in range(len(codes)):
-            places[row], rows[row] = roots[tree], row
-        _walk(nodes, subset_of, subsets, codes, scratch, len(codes))
-        for row in range(len(codes)):
-            reached[row, tree] = ~nodes[places[row]].child
+    transpose(codes, by_feature)
+    first = 0
+    while first < len(roots):
+        end, n = launch(nodes, roots, first, codes, by_feature, codes[:0], registers)
+        walk(nodes, numbers, subsets, codes, registers, n)
+        for tree in range(first, end):
+            for row in range(len(codes)):
+                leaves[row, tree] = numbers[registers[REACHED, (tree - first) * len(codes) + row]]
+        first = end

@@ -6,22 +6,24 @@ from ml.compiling import inline, kernel
 
 
 @inline
-def random_below(state: np.ndarray, limit: int) -> np.uint32:
-    """A uniform integer below `limit`, from the SplitMix64 generator whose state is `state[0]`."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits = state[0]
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+def draw(state: np.uint64, limit: int) -> tuple[np.uint64, np.uint32]:
+    """The SplitMix64 generator's next state, and a uniform integer below `limit`."""
+    state += np.uint64(0x9E3779B97F4A7C15)
+    bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.uint32(np.int64(bits >> np.uint64(11)) * 2.0**-53 * limit)
+    return state, np.uint32((bits >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))
 
 
 @kernel
-def bootstrap(state: np.ndarray, n_draws: int, draws: np.ndarray) -> None:
+def bootstrap(random: np.ndarray, n_draws: int, draws: np.ndarray) -> None:
     """Count how often each row comes up in `n_draws` draws with replacement. No draws means every row once."""
     for row in range(len(draws)):
         draws[row] = n_draws == 0
+    state = random[0]
     for _ in range(n_draws):
-        draws[random_below(state, len(draws))] += 1
+        state, drawn = draw(state, len(draws))
+        draws[drawn] += 1
+    random[0] = state
 
 
 def count_draws(seed: np.uint64, n_draws: int, rows: np.ndarray | None, n_rows: int) -> np.ndarray:

@@ -4,6 +4,7 @@ Either way they go out in batches and are put together in the order of their see
 """
 
 import pickle
+import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -26,17 +27,19 @@ BATCH_ROWS = 400_000  # rows times trees in a batch: enough to hide its set-up, 
 class Job:
     """All that growing a tree takes, but its seed."""
 
-    engine: Callable[[Table, Rules, np.ndarray, np.ndarray], Batch]
+    engine: Callable[[Table, Rules, int], Any]  # makes a grower, like `ml.growing.Grower`
     table: Table
     rules: Rules
 
-    def run(self, seeds: np.ndarray, stop: np.ndarray | None = None) -> Batch:
-        grown, gains = self.engine(self.table, self.rules, seeds, np.zeros(1, bool) if stop is None else stop)
-        # Copies of the right size and the least width, so that the grower's roomy buffers can go.
-        kept = (
-            array.copy() if name in ("feature", "mean") else narrow(array) for name, array in grown._asdict().items()
-        )
-        return Grown(*kept), gains
+    def run(self, seeds: np.ndarray) -> Batch:
+        return _grow_batch(self.engine(self.table, self.rules, len(seeds)), seeds, np.zeros(1, bool))
+
+
+def _grow_batch(grower: Any, seeds: np.ndarray, stop: np.ndarray) -> Batch:
+    """The trees, copied out of the grower's buffers in the least width."""
+    grown, gains = grower.grow(seeds, stop)
+    arrays = grown._asdict().items()
+    return Grown(*(array.copy() if name in ("feature", "mean") else narrow(array) for name, array in arrays)), gains
 
 
 def grow_forest(job: Job, seeds: np.ndarray, n_threads: int, progress: Progress | None) -> Batch:
@@ -58,10 +61,16 @@ def grow_forest(job: Job, seeds: np.ndarray, n_threads: int, progress: Progress 
 
 def _on_threads(job: Job, batches: list[np.ndarray], n_threads: int) -> Generator[Batch, None, None]:
     """Even one thread is not the caller's, which stays free to hear Ctrl-C and then stops the kernels in mid-tree."""
-    stop = np.zeros(1, bool)
+    stop, own = np.zeros(1, bool), threading.local()
+
+    def grow(seeds: np.ndarray) -> Batch:
+        if not hasattr(own, "grower"):
+            own.grower = job.engine(job.table, job.rules, len(batches[0]))
+        return _grow_batch(own.grower, seeds, stop)
+
     with ThreadPoolExecutor(n_threads) as pool:
         try:
-            yield from pool.map(lambda seeds: job.run(seeds, stop), batches)
+            yield from pool.map(grow, batches)
         finally:
             stop[0] = True
             pool.shutdown(cancel_futures=True)

@@ -1,23 +1,26 @@
 """Short vectors for numba kernels, which LLVM maps to whatever the processor has (AVX2, NEON, or plain scalars).
 
-A vector is 32 bytes: four float64 or eight float32. Arithmetic and comparisons work lane by lane, and a scalar
-operand stands for a vector full of it. Positions are tuples of indices, never negative. As with ordinary indexing,
-they are checked only under NUMBA_BOUNDSCHECK=1.
+A vector is 32 bytes: four float64, eight float32 or 32 uint8. Arithmetic and comparisons work lane by lane, and a
+scalar operand stands for a vector full of it. Positions are tuples of indices, never negative. As with ordinary
+indexing, they are checked only under NUMBA_BOUNDSCHECK=1.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 BYTES = 32
 
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic  # callers leave out the first argument
+
 
 class Vector(types.Type):
-    """The numba type of a vector of floats, or of the booleans that comparing two gives."""
+    """The numba type of a vector of numbers, or of the booleans that comparing two gives."""
 
     def __init__(self, dtype: Any, lanes: int | None = None) -> None:
         self.dtype = dtype
@@ -79,7 +82,7 @@ def load(typing: Any, array: Any, position: Any) -> Any:
     vector = Vector(array.dtype)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_span(context, builder, signature, args, context.get_value_type(vector)), align=4)
+        return builder.load(_span(context, builder, signature, args, context.get_value_type(vector)), align=1)
 
     return vector(array, position), build
 
@@ -101,7 +104,7 @@ def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
     """Write a vector where `load` would read it."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _span(context, builder, signature, args, args[2].type), align=4)
+        builder.store(args[2], _span(context, builder, signature, args, args[2].type), align=1)
 
     return (types.void(array, position, vector), build) if vector == Vector(array.dtype) else None
 
@@ -127,6 +130,16 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def low_half(typing: Any, value: Any) -> Any:
+    """The low 32 bits of a float64."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.trunc(builder.bitcast(args[0], ir.IntType(64)), ir.IntType(32))
+
+    return types.uint32(types.float64), build
+
+
+@intrinsic
 def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """Lanes of `chosen` where `mask` holds, and of `otherwise` (a vector or a scalar) elsewhere."""
 
@@ -134,6 +147,28 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
         return builder.select(args[0], args[1], _spread(context, builder, args[2], otherwise, chosen))
 
     return chosen(mask, chosen, otherwise), build
+
+
+@intrinsic
+def unpack_bytes(typing: Any, word: Any) -> Any:
+    """The eight bytes of a 64-bit word as float32, from the lowest up."""
+    vector = Vector(types.float32)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.bitcast(args[0], ir.VectorType(ir.IntType(8), 8))  # numba's platforms are little-endian
+        return builder.uitofp(lanes, context.get_value_type(vector))
+
+    return vector(types.uint64), build
+
+
+@intrinsic
+def count(typing: Any, mask: Any) -> Any:
+    """The number of lanes in which a comparison held."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(builder.zext(builder.bitcast(args[0], ir.IntType(mask.lanes)), ir.IntType(64)))
+
+    return types.int64(mask), build
 
 
 @intrinsic
@@ -150,33 +185,35 @@ def largest(typing: Any, vector: Any) -> Any:
     return vector.dtype(vector), build
 
 
-def _define(operation: Any, instruction: str, comparison: str | None = None) -> None:
+def _define(operation: Any, on_floats: str, on_integers: str, comparison: str | None = None) -> None:
     """Give vectors an operator that is one LLVM instruction."""
 
-    @intrinsic
-    def apply(typing: Any, a: Any, b: Any) -> Any:
-        vector = a if isinstance(a, Vector) else b
+    @type_callable(operation)
+    def _result(typing: Any) -> Any:
+        def typer(a: Any, b: Any) -> Vector | None:
+            vector = a if isinstance(a, Vector) else b
+            if isinstance(vector, Vector):
+                return Vector(types.boolean, vector.lanes) if comparison else vector
+            return None
 
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            operands = [
-                _spread(context, builder, value, kind, vector) for value, kind in zip(args, (a, b), strict=True)
-            ]
-            return getattr(builder, instruction)(*([comparison] if comparison else []), *operands)
+        return typer
 
-        return (Vector(types.boolean, vector.lanes) if comparison else vector)(a, b), build
+    @lower_builtin(operation, Vector, Vector)
+    @lower_builtin(operation, Vector, types.Number)
+    @lower_builtin(operation, types.Number, Vector)
+    def _build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = next(kind for kind in signature.args if isinstance(kind, Vector))
+        instruction = getattr(builder, on_floats if isinstance(vector.dtype, types.Float) else on_integers)
+        a, b = (_spread(context, builder, arg, kind, vector) for arg, kind in zip(args, signature.args, strict=True))
+        return instruction(comparison, a, b) if comparison else instruction(a, b)
 
-    @overload(operation, jit_options={"forceinline": True})
-    def _choose(a, b):  # type: ignore[no-untyped-def]  # numba wants the same signature as the lambda's
-        return (lambda a, b: apply(a, b)) if isinstance(a, Vector) or isinstance(b, Vector) else None
 
-
-_define(operator.add, "fadd")
-_define(operator.iadd, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
-_define(operator.and_, "and_")
-_define(operator.or_, "or_")
-_define(operator.gt, "fcmp_ordered", ">")
-_define(operator.ge, "fcmp_ordered", ">=")
-_define(operator.eq, "fcmp_ordered", "==")
+_define(operator.add, "fadd", "add")
+_define(operator.iadd, "fadd", "add")
+_define(operator.sub, "fsub", "sub")
+_define(operator.mul, "fmul", "mul")
+_define(operator.truediv, "fdiv", "udiv")
+_define(operator.and_, "and_", "and_")
+_define(operator.or_, "or_", "or_")
+for _operation, _symbol in [(operator.gt, ">"), (operator.ge, ">="), (operator.eq, "==")]:
+    _define(_operation, "fcmp_ordered", "icmp_unsigned", _symbol)

@@ -7,40 +7,48 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ml.layout import GINI, LEAF, MISSING, Grown, Rules, Table
 from ml.pruning import keep_best_splits
-from ml.sampling import bootstrap
+from ml.sampling import count_draws
 from ml.trees import join
 
 
-def grow(table: Table, rules: Rules, seeds: np.ndarray, stop: np.ndarray, classify: bool) -> tuple[Grown, np.ndarray]:
-    """Like `ml.growing.grow`."""
-    codes, target = table.codes[table.rows], table.target[table.rows]
-    X = np.where(codes == MISSING, np.float32(np.nan), codes)
-    draws = np.empty(len(X), np.uint32)
-    grown, gains = [], []
-    for seed in seeds:
-        bootstrap(np.array([seed]), rules.n_draws, draws)
-        weight = draws * table.weight[table.rows]
+class ScikitGrower:
+    """Stands in for `ml.growing.Grower`."""
+
+    def __init__(self, table: Table, rules: Rules, most_trees: int, classify: bool) -> None:
+        self.rules, self.classify = rules, classify
+        codes, self.target, self.weight = table.codes[table.rows], table.target[table.rows], table.weight[table.rows]
+        self.X = np.where(codes == MISSING, np.float32(np.nan), codes)
+
+    def grow(self, seeds: np.ndarray, stop: np.ndarray) -> tuple[Grown, np.ndarray]:
+        trees, gains = [], []
+        for seed in seeds:
+            estimator = self._fit(seed)
+            tree, split_gains = _convert(estimator, self.rules, self.classify), _split_gains(estimator.tree_)
+            if len(tree.weight) > self.rules.max_leaves:
+                tree, split_gains = keep_best_splits(tree, split_gains, self.rules.max_leaves)
+            trees.append(tree)
+            gains.append(np.bincount(tree.feature, split_gains, self.X.shape[1]))
+            if stop[0]:
+                break
+        return join(trees), np.array(gains)
+
+    def _fit(self, seed: np.uint64) -> Any:
+        rules = self.rules
+        draws = count_draws(seed, rules.n_draws, None, len(self.X))
+        weight = draws * self.weight
         if rules.balance:
-            labels = target.astype(np.intp)
-            weight *= len(X) / (rules.n_outputs * np.maximum(np.bincount(labels, draws), 1)[labels])
-        min_decrease = rules.min_decrease / rules.scale**2
-        tree = (DecisionTreeClassifier if classify else DecisionTreeRegressor)(
+            labels = self.target.astype(np.intp)
+            weight *= len(labels) / (rules.n_outputs * np.maximum(np.bincount(labels, draws), 1)[labels])
+        two_classes = self.classify and rules.criterion != GINI  # our rules then hold the variance, half the Gini
+        return (DecisionTreeClassifier if self.classify else DecisionTreeRegressor)(
             max_features=rules.max_features,
             max_depth=rules.max_depth,
             min_samples_split=rules.min_split,
             min_samples_leaf=rules.min_leaf,
             min_weight_fraction_leaf=rules.min_weight_fraction,
-            min_impurity_decrease=2 * min_decrease if classify and rules.criterion != GINI else min_decrease,
+            min_impurity_decrease=rules.min_decrease / rules.scale**2 * (2 if two_classes else 1),
             random_state=int(seed) % 2**32,
-        ).fit(X, target, weight)
-        whole, split_gains = _convert(tree, rules, classify), _split_gains(tree.tree_)
-        if len(whole.weight) > rules.max_leaves:
-            whole, split_gains = keep_best_splits(whole, split_gains, rules.max_leaves)
-        grown.append(whole)
-        gains.append(np.bincount(whole.feature, split_gains, X.shape[1]))
-        if stop[0]:
-            break
-    return join(grown), np.array(gains)
+        ).fit(self.X, self.target, weight)
 
 
 def _split_gains(tree: Any) -> np.ndarray:

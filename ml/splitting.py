@@ -4,7 +4,8 @@ import numpy as np
 
 from ml.compiling import inline
 from ml.criteria import cut_gains, prepare_log_rank
-from ml.histograms import drain, fill, move_missing_first, sort_categories
+from ml.histograms import drain, fill, gather, move_missing_first, sort_categories
+from ml.indicators import WORTHWHILE, index_rows, is_listed, sum_indicator
 from ml.layout import (
     BATCH,
     CATEGORICAL,
@@ -13,27 +14,29 @@ from ml.layout import (
     LANES,
     LEAF,
     LOG_RANK,
+    MAX_FEATURES,
     MISSING,
     MISSING_LEFT,
     MISSING_RIGHT,
-    ROW,
     SMALL_NODE,
     SQUARED_ERROR,
     SUBSET_BYTES,
     SUM,
+    Node,
     Rules,
     Split,
     Table,
     Workspace,
+    row_of,
 )
-from ml.sampling import random_below
+from ml.sampling import draw
 from ml.simd import full, largest, load, store, where
-from ml.small_nodes import numeric_split, search_small
+from ml.small_nodes import make_split, numeric_split, search_small
 
 
 @inline
 def no_split() -> Split:
-    return Split(-1.0, np.int64(0), np.int64(LEAF), np.int64(0), np.int64(0))
+    return make_split(-1.0, 0, LEAF, 0, 0)
 
 
 @inline
@@ -59,14 +62,14 @@ def _best_cut(rules: Rules, work: Workspace, n_bins: int, min_weight: float, to_
 @inline
 def _categorical_split(work: Workspace, feature: int, cut: int, n_bins: int) -> Split:
     """The split after `cut` in the sorted categories. Those that the node has not seen go with the most rows."""
-    n_left = np.int64(work.left[cut, COUNT])
+    n_left = int(work.left[cut, COUNT])
     mostly_right = 2 * n_left <= work.left[n_bins - 1, COUNT]
     for byte in range(SUBSET_BYTES):
         work.subset[byte] = 255 * mostly_right
     for k in range(n_bins):
         if (k > cut) != mostly_right:
             work.subset[work.bins[k] >> 3] ^= 1 << (work.bins[k] & 7)
-    return Split(work.gains[cut], np.int64(feature), np.int64(CATEGORICAL), np.int64(0), n_left)
+    return make_split(work.gains[cut], feature, CATEGORICAL, 0, n_left)
 
 
 @inline
@@ -89,56 +92,87 @@ def _search_feature(
             best = _categorical_split(work, feature, cut, n_bins)
         elif cut >= 0:
             low, high = (work.bins[cut] + order) & 255, (work.bins[cut + 1] + order) & 255
-            best = numeric_split(work.gains[cut], feature, order, low, high, work.left[cut, COUNT])
+            n_left, n = work.left[cut, COUNT], work.left[n_bins - 1, COUNT]
+            best = numeric_split(work.gains[cut], feature, order, low, high, n_left, n)
     return best
 
 
 @inline
-def find_split(table: Table, rules: Rules, work: Workspace, rows: np.ndarray, start: int, min_weight: float) -> Split:
-    """The best split of the node that holds `rows`, from position `start` of the sample.
+def _draw_candidates(table: Table, work: Workspace, n_drawn: int, n_more: int, start: int) -> tuple[int, bool]:
+    """Draw more features, and list those not known to be constant. Returns how many, and whether any is categorical."""
+    features, state = work.features, work.random[0]
+    for k in range(np.uint32(n_drawn), np.uint32(n_drawn + n_more)):
+        state, ahead = draw(state, len(features) - k)
+        features[k + ahead], features[k] = features[k], features[k + ahead]
+    work.random[0] = state
+    n_candidates, any_categorical = 0, False
+    for k in range(np.uint32(n_drawn), np.uint32(n_drawn + n_more)):
+        work.candidates[np.uintp(n_candidates)] = features[k]
+        n_candidates += start >= work.constant_until[features[k]]
+        any_categorical |= table.categorical[features[k]]
+    return n_candidates, any_categorical
+
+
+@inline
+def _put_listed_last(table: Table, work: Workspace, n_candidates: int, n_rows: int) -> int:
+    """Move the rare indicators behind the other candidates, if there are enough of them. Returns the others' number."""
+    candidates, n_others = work.candidates, 0
+    if not len(table.listed_rows):
+        return n_candidates
+    for k in range(n_candidates):
+        if not is_listed(table, candidates[k], n_rows):
+            candidates[k], candidates[n_others] = candidates[n_others], candidates[k]
+            n_others += 1
+    return n_others if n_candidates - n_others >= WORTHWHILE else n_candidates
+
+
+@inline
+def _search_histograms(
+    table: Table, rules: Rules, work: Workspace, rows: np.ndarray, node: Node, n_candidates: int, best: Split
+) -> tuple[Split, bool]:
+    """Improve on `best` with the candidate features. Also tells whether any of them varies."""
+    n_filled, any_varies = _put_listed_last(table, work, n_candidates, len(rows)), False
+    for k in range(n_candidates):
+        feature = work.candidates[k]
+        if k < n_filled:
+            if k % BATCH == 0:
+                gather(table, work, rows, work.candidates, k, min(BATCH, n_filled - k))
+                fill(rules, work, rows, min(BATCH, n_filled - k))
+            n_bins = drain(work, k % BATCH)
+        else:
+            if k == n_filled:
+                index_rows(rules, work, rows)
+            n_bins = sum_indicator(table, rules, work, rows, feature)
+        if n_bins == 1:
+            work.constant_until[feature] = node.end
+        else:
+            any_varies = True
+            best = _search_feature(table, rules, work, feature, n_bins, node.min_weight, best)
+    return best, any_varies
+
+
+@inline
+def find_split(table: Table, rules: Rules, work: Workspace, rows: np.ndarray, node: Node) -> Split:
+    """The best split of the node that holds `rows`.
 
     As in scikit-learn, `max_features` features are drawn, and then more for as long as all have been constant.
     """
     if rules.criterion == LOG_RANK:
         prepare_log_rank(rules, work, rows)
-    features, best = work.features, no_split()
-    n_drawn, any_varies = 0, False
-    while n_drawn < len(features) and not any_varies:
-        n_candidates, any_categorical = 0, False
-        for _ in range(1 if n_drawn else rules.max_features):
-            pick = n_drawn + random_below(work.random, len(features) - n_drawn)
-            feature = features[pick]
-            features[pick], features[n_drawn] = features[n_drawn], feature
-            n_drawn += 1
-            work.candidates[n_candidates] = feature
-            n_candidates += start >= work.constant_until[feature]
-            any_categorical |= table.categorical[feature]
-
-        if n_candidates and len(rows) <= SMALL_NODE and rules.criterion == SQUARED_ERROR and not any_categorical:
-            best = search_small(table, rules, work, rows, n_candidates, min_weight, best)
-            any_varies = best.gain >= 0 or _any_varies(table, work, rows, n_candidates)
+    for slot in range(BATCH):
+        work.gathered[slot] = MAX_FEATURES  # none yet
+    best, n_drawn, any_varies = no_split(), 0, False
+    while n_drawn < len(work.features) and not any_varies:
+        n_more = 1 if n_drawn else rules.max_features
+        n_candidates, any_categorical = _draw_candidates(table, work, n_drawn, n_more, node.start)
+        n_drawn += n_more
+        if not n_candidates:
             continue
-        for first in range(0, n_candidates, BATCH):
-            size = min(BATCH, n_candidates - first)
-            fill(table, rules, work, rows, first, size)
-            for slot in range(size):
-                feature, n_bins = work.candidates[first + slot], drain(work, slot)
-                if n_bins == 1:
-                    work.constant_until[feature] = start + len(rows)
-                else:
-                    any_varies = True
-                    best = _search_feature(table, rules, work, feature, n_bins, min_weight, best)
+        if len(rows) <= SMALL_NODE and rules.criterion == SQUARED_ERROR and not any_categorical:
+            best, any_varies = search_small(table, rules, work, rows, node, n_candidates, best)
+        else:
+            best, any_varies = _search_histograms(table, rules, work, rows, node, n_candidates, best)
     return _settle_missing(table, rows, best)
-
-
-@inline
-def _any_varies(table: Table, work: Workspace, rows: np.ndarray, n_candidates: int) -> bool:
-    varies = False
-    for k in range(n_candidates):
-        first = table.codes[np.uint32(rows[0, ROW]), work.candidates[k]]
-        for i in range(1, len(rows)):
-            varies |= table.codes[np.uint32(rows[i, ROW]), work.candidates[k]] != first
-    return varies
 
 
 @inline
@@ -149,6 +183,6 @@ def _settle_missing(table: Table, rows: np.ndarray, split: Split) -> Split:
     go_left = 2 * split.n_left > len(rows)
     if table.has_missing[split.feature] and go_left:
         for i in range(len(rows)):
-            if table.codes[np.uint32(rows[i, ROW]), split.feature] == MISSING:
+            if table.codes[row_of(rows, i), split.feature] == MISSING:
                 return split
-    return Split(split.gain, split.feature, np.int64(go_left), split.threshold + go_left, split.n_left)
+    return make_split(split.gain, split.feature, go_left, split.threshold + go_left, split.n_left)

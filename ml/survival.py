@@ -221,7 +221,7 @@ def _tallies_to_jumps(
             at_risk += weights[entry]
         surviving, risk, now, per_event, per_hazard = 1.0, 0.0, -1, 0.0, 0.0
         for entry in range(starts[leaf], starts[leaf + 1]):
-            time = np.int64(labels[entry] // np.uint32(n_causes + 1))
+            time = int(labels[entry] // np.uint32(n_causes + 1))
             event, weight = labels[entry] - time * (n_causes + 1), weights[entry]
             if time != now:  # all who leave at one time were at risk at that time
                 now, per_hazard = time, 1 / max(at_risk, weight)

@@ -7,8 +7,8 @@ import numpy as np
 from ml.compiling import kernel
 from ml.layout import CATEGORICAL, LEAF, SUBSET_BYTES, Grown
 
-# Eight bytes. `child` is the left child, with the right one next to it; in a leaf it is ~(the leaf's number).
-NODE = np.dtype([("child", np.int32), ("feature", np.uint16), ("threshold", np.uint8), ("kind", np.uint8)], align=True)
+# Eight bytes. `child` is the left child, with the right one next to it. A leaf is its own child and sends all left.
+NODE = np.dtype([("child", np.uint32), ("feature", np.uint16), ("threshold", np.uint8), ("kind", np.uint8)], align=True)
 MAX_NODES = 2**31 - 1
 
 
@@ -22,10 +22,10 @@ class Trees:
         self.nodes = np.empty(len(grown.kind), NODE)
         self.roots = np.empty(n_trees, np.uint32)
         self.subsets = grown.subset.reshape(-1, SUBSET_BYTES)
-        self.subset_of = np.zeros(len(self.nodes) if len(self.subsets) else 0, np.uint32)
+        self.numbers = np.empty(len(self.nodes), np.uint32)  # a leaf's own number, or a categorical split's subset's
         self.depths = np.zeros(n_trees, np.int64)
         stack = np.empty((len(grown.feature) + 2, 2), np.int32)
-        arrays = (self.nodes, self.roots, self.subset_of, self.depths, stack)
+        arrays = (self.nodes, self.roots, self.numbers, self.depths, stack)
         require(_link(grown.kind, grown.feature, grown.threshold, *arrays), "the nodes do not form whole trees")
 
     def __len__(self) -> int:
@@ -53,7 +53,7 @@ class Trees:
     def sum_upwards(self, leaf_amounts: np.ndarray) -> np.ndarray:
         """For each node, the sum of an amount over the leaves below it."""
         sums = np.empty(len(self.nodes))
-        _sum_upwards(self.nodes, leaf_amounts.astype(np.float64), sums)
+        _sum_upwards(self.nodes, self.numbers, leaf_amounts.astype(np.float64), sums)
         return sums
 
 
@@ -128,7 +128,7 @@ def _link(
     thresholds: np.ndarray,
     nodes: np.ndarray,
     roots: np.ndarray,
-    subset_of: np.ndarray,
+    numbers: np.ndarray,
     depths: np.ndarray,
     stack: np.ndarray,
 ) -> bool:
@@ -144,7 +144,8 @@ def _link(
         place, depth = stack[pending, 0], stack[pending, 1]
         node = nodes[place]
         if kind == LEAF:
-            node.child, node.feature, node.threshold, node.kind = ~leaf, 0, 255, LEAF
+            node.child, node.feature, node.threshold, node.kind = place, 0, 255, LEAF
+            numbers[place] = leaf
             depths[tree - 1] = max(depths[tree - 1], depth)
             leaf += 1
             continue
@@ -152,7 +153,7 @@ def _link(
             return False
         node.child, node.feature, node.threshold, node.kind = free, features[split], thresholds[split], kind
         if kind == CATEGORICAL:
-            subset_of[place] = subset
+            numbers[place] = subset
             subset += 1
         stack[pending, 0], stack[pending, 1] = free + 1, depth + 1
         stack[pending + 1, 0], stack[pending + 1, 1] = free, depth + 1
@@ -161,7 +162,7 @@ def _link(
 
 
 @kernel
-def _sum_upwards(nodes: np.ndarray, leaf_amounts: np.ndarray, sums: np.ndarray) -> None:
+def _sum_upwards(nodes: np.ndarray, numbers: np.ndarray, leaf_amounts: np.ndarray, sums: np.ndarray) -> None:
     for place in range(len(nodes) - 1, -1, -1):
         child = nodes[place].child
-        sums[place] = leaf_amounts[~child] if child < 0 else sums[child] + sums[child + 1]
+        sums[place] = leaf_amounts[numbers[place]] if child == place else sums[child] + sums[child + 1]

@@ -1,0 +1,127 @@
+"""The estimators behave as scikit-learn's do, on the inputs that people have."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+
+import ml
+from tests.ml.samples import TASKS, forest, output, sample
+
+ESTIMATORS = [
+    ml.DecisionTreeClassifier(),
+    ml.DecisionTreeRegressor(),
+    ml.RandomForestClassifier(10),
+    ml.RandomForestRegressor(10),
+]
+
+
+def excused(estimator):
+    """As scikit-learn's own forests are."""
+    names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return dict.fromkeys(names, "a bootstrap draws a repeated row more often") if estimator.bootstrap else {}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=excused)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
+def test_column_names_are_checked(estimator):
+    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+
+
+def test_grid_search_over_a_pipeline():
+    X, y = sample("two classes")
+    records = [{"x": float(row[0]), "kind": str(row[3])} for row in X]
+    pipeline = make_pipeline(DictVectorizer(), forest("two classes"))
+    search = GridSearchCV(pipeline, {"randomforestclassifier__min_samples_leaf": [5, 300]}, cv=2).fit(records, y)
+    assert search.best_params_ == {"randomforestclassifier__min_samples_leaf": 5}
+
+
+@pytest.mark.parametrize(
+    "convert", [np.asfortranarray, np.float64, np.ndarray.tolist, sparse.csr_array, lambda X: X.repeat(2, 1)[:, ::2]]
+)
+def test_any_layout_gives_the_same_model(convert):
+    X, y = sample("numbers")
+    assert (forest("numbers").fit(convert(X), y).predict(convert(X)) == forest("numbers").fit(X, y).predict(X)).all()
+
+
+FRAMES = {
+    "pandas text": pd.DataFrame,
+    "pandas category": lambda columns: pd.DataFrame(columns).astype({"purpose": "category"}),
+    "pandas object": lambda columns: pd.DataFrame(columns).astype({"purpose": object}),
+    "polars text": pl.DataFrame,
+    "polars category": lambda columns: pl.DataFrame(columns).cast({"purpose": pl.Categorical}),
+}
+
+
+@pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
+def test_columns_of_labels_are_categorical_and_matched_by_label(frame):
+    purposes = ["car", "debt", "house", "wedding", None] * 20
+    y = [purpose in ("debt", "wedding", None) for purpose in purposes]
+    model = ml.DecisionTreeClassifier(max_depth=1).fit(frame({"amount": [1.0] * 100, "purpose": purposes}), y)
+    assert model.describe_tree()["categories"] == ["car", "house"]
+    later = frame({"amount": [1, None, 3, 4], "purpose": ["wedding", "house", "yacht", None]})
+    for each in (model, ml.from_state(model.to_state())):
+        assert each.predict(later).tolist() == [True, False, True, True]
+    assert model.predict(later[3:]).tolist() == [True]
+
+
+def test_labels_cannot_be_given_as_bare_numbers():
+    model = ml.DecisionTreeClassifier().fit(pl.DataFrame({"purpose": ["car", "debt"]}), [0, 1])
+    with pytest.raises(ValueError, match="must be a data frame"), pytest.warns(UserWarning, match="feature names"):
+        model.predict(np.zeros((1, 1)))
+
+
+def test_categorical_features_by_position_name_or_mask():
+    X, y = sample("numbers")
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    choices = ([3], ["d"], [False, False, False, True, False], None)
+    results = [forest("numbers", categorical_features=choice).fit(frame, y).predict(frame) for choice in choices]
+    assert (results[0] == results[1]).all() and (results[0] == results[2]).all() and (results[0] != results[3]).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("n_estimators", 0),
+        ("max_depth", 2.5),
+        ("min_samples_split", 1),
+        ("min_samples_leaf", -1),
+        ("max_features", "auto"),
+        ("max_samples", 1.5),
+        ("min_impurity_decrease", np.nan),
+        ("criterion", "entropy"),
+        ("voting", "soft"),
+        ("n_jobs", 0),
+        ("class_weight", "even"),
+        ("categorical_features", [5]),
+        ("categorical_features", ["purpose"]),
+        ("categorical_features", [True]),
+    ],
+)
+def test_an_error_names_the_parameter_and_the_value(name, value):
+    with pytest.raises(ValueError, match=f"{name} must be") as error:
+        ml.RandomForestClassifier(**{name: value}).fit(*sample("two classes"))
+    assert repr(value) in str(error.value)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_bad_input_is_refused_and_leaves_the_model_as_it_was(task):
+    X, y = sample(task)
+    model = forest(task).fit(X, y)
+    before, infinite = output(model, X), np.where(X > 2, np.inf, X)
+    for bad in (X[:, :4], X[0], X[:0], X[None], infinite, [["a"] * 5]):
+        with pytest.raises(ValueError):
+            output(model, bad)
+    for arguments in [(infinite, y), (X[1:, :2], y), (X, y, -np.ones(len(X))), (X, y, np.ones(3))]:
+        with pytest.raises(ValueError):
+            model.fit(*arguments)
+    assert (output(model, X) == before).all()

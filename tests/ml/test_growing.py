@@ -1,0 +1,125 @@
+"""Whole trees and forests beside scikit-learn's."""
+
+import numpy as np
+import pytest
+from sklearn import ensemble, tree
+from sklearn.metrics import roc_auc_score
+
+import ml
+from tests.ml.samples import TASKS, features, forest, output, sample, target
+
+LIMITS = [
+    {"max_depth": 4},
+    {"min_samples_leaf": 12},
+    {"min_samples_leaf": 0.03},
+    {"min_samples_split": 80},
+    {"min_weight_fraction_leaf": 0.03},
+    {"min_impurity_decrease": 0.004},
+    {"max_leaf_nodes": 13},
+]
+
+
+def partition(leaves):
+    return {tuple(np.flatnonzero(leaves == leaf)) for leaf in set(leaves)}
+
+
+@pytest.mark.parametrize("limit", LIMITS, ids=str)
+@pytest.mark.parametrize("task", TASKS[:3])
+def test_trees_equal_scikit_learns_where_binning_loses_nothing(task, limit):
+    X, y = sample(task, 1200)
+    X = X.round(1)
+    weight = np.random.default_rng(0).integers(512, 2048, len(X)) / 1024  # unequal, so no ties; with exact sums
+    limit = {"min_samples_leaf": 8} | limit
+    name = "DecisionTreeRegressor" if task == "numbers" else "DecisionTreeClassifier"
+    ours, theirs = (getattr(module, name)(random_state=0, **limit).fit(X, y, weight) for module in (ml, tree))
+    assert partition(ours.apply(X)) == partition(theirs.apply(X))
+    assert (ours.get_depth(), ours.get_n_leaves()) == (theirs.get_depth(), theirs.get_n_leaves())
+    assert output(ours, X) == pytest.approx(output(theirs, X))
+    assert ours.feature_importances_ == pytest.approx(theirs.feature_importances_, abs=0.005)
+
+
+def test_a_threshold_lies_halfway_across_a_gap():
+    X, y = [[0, 0], [0, 4], [1, 1], [1, 2], [1, 3]], [0, 1, 10, 10, 10]
+    assert ml.DecisionTreeRegressor().fit(X, y).predict([[0, 1], [0, 3]]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("task", TASKS[:3])
+@pytest.mark.parametrize("options", [{}, {"max_leaf_nodes": 6}, {"min_impurity_decrease": 0.01}], ids=str)
+def test_scikit_learns_trees_in_our_forest_give_the_same_model(task, options):
+    X, y = sample(task, 600)
+    weight = np.random.default_rng(0).uniform(0.5, 2, len(X))
+    options = options | {"max_features": None, "max_depth": 3, "min_samples_leaf": 20}
+    if task != "numbers":
+        options["class_weight"] = "balanced_subsample"
+    ours, theirs = (forest(task, 5, tree_engine=engine, **options).fit(X, y, weight) for engine in ("own", "sklearn"))
+    assert output(ours, X) == pytest.approx(output(theirs, X))
+    assert ours.feature_importances_ == pytest.approx(theirs.feature_importances_)
+
+
+def test_forests_are_as_accurate_as_scikit_learns():
+    (X, y), (X_test, y_test) = sample("two classes", 2000), sample("two classes", 4000, seed=1)
+    ours, theirs = (
+        roc_auc_score(y_test, output(module.RandomForestClassifier(random_state=0).fit(X, y), X_test)[:, 1])
+        for module in (ml, ensemble)
+    )
+    assert ours > theirs - 0.002
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_seed_gives_one_forest_on_any_number_of_threads(task):
+    X, y = sample(task, 1500)
+    results = [output(forest(task, 37, n_jobs=n_jobs).fit(X, y), X) for n_jobs in (1, 2, 5)]
+    assert (results[0] == results[1]).all() and (results[0] == results[2]).all()
+    assert (results[0] != output(forest(task, 37, random_state=1).fit(X, y), X)).any()
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_rows_of_no_weight_are_as_if_absent(task):
+    X, y = sample(task)
+    kept = np.arange(len(X)) % 3 > 0
+    assert (forest(task).fit(X, y, kept).apply(X) == forest(task).fit(X[kept], y[kept]).apply(X)).all()
+
+
+@pytest.mark.parametrize("factor", [2.0**-400, 2.0**400])
+def test_the_scale_of_targets_and_weights_does_not_matter(factor):
+    X, y = sample("numbers")
+    expected = forest("numbers").fit(X, y).predict(X)
+    assert (forest("numbers").fit(X, y * factor, np.full(len(X), factor)).predict(X) == expected * factor).all()
+
+
+def test_a_large_offset_costs_no_precision():
+    X = features(300)
+    y = target("numbers", X).round(0)
+    assert (forest("numbers").fit(X, y + 1e12).apply(X) == forest("numbers").fit(X, y).apply(X)).all()
+
+
+def test_class_weights_are_sample_weights():
+    X, y = sample("four classes")
+    for class_weight, weights in [
+        ({0: 3, 2: 0.5}, np.array([3, 1, 0.5, 1])),
+        ("balanced", len(y) / 4 / np.bincount(y)),
+    ]:
+        weighted = forest("four classes", class_weight=class_weight).fit(X, y)
+        assert output(weighted, X) == pytest.approx(output(forest("four classes").fit(X, y, weights[y]), X))
+    assert forest("four classes", class_weight="balanced_subsample").fit(X, y).expected_value_ == pytest.approx(
+        [0.25] * 4
+    )
+
+
+@pytest.mark.parametrize(("max_samples", "draws"), [(None, 3000), (0.1, 300), (4000, 4000)])
+def test_the_bootstrap_draws_evenly_with_replacement(max_samples, draws):
+    model = forest("numbers", 20, max_samples=max_samples, max_depth=1).fit(*sample("numbers", 3000))
+    counts = np.array([model.in_bag_counts(tree) for tree in range(20)])
+    assert (counts.sum(axis=1) == draws).all()
+    assert (counts == 0).mean() == pytest.approx(np.exp(-draws / 3000), abs=0.01)
+    assert counts[:, :1500].mean() == pytest.approx(counts[:, 1500:].mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_leaves_of_a_pruned_tree_hold_all_their_rows(task):
+    X, y = sample(task)
+    model = forest(task, 1, max_leaf_nodes=9, bootstrap=False, categorical_features=[2, 3]).fit(X, y)
+    leaves = model.apply(X)[:, 0]
+    assert model.n_leaves_ == 9 and np.bincount(leaves).tolist() == model.to_state()["trees"]["weight"].tolist()
+    if task == "numbers":
+        assert model.predict(X) == pytest.approx((np.bincount(leaves, y) / np.bincount(leaves))[leaves])
