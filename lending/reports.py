@@ -4,6 +4,7 @@ from typing import Literal, TypedDict
 
 from lending import months
 from lending.charts import Chart, Section, Table, series
+from models.columns import COLUMNS
 
 SYNTHETIC = "SYNTHETIC DATA: these figures come from files made by `loanforest sample` and say nothing of real loans."
 
@@ -99,7 +100,8 @@ def _data(report: Report) -> Section:
     data = report["data"]
     text = [f"Once judged, the model was fitted again on {span(data)} ({data['rows']:,} rows)."]
     if report["missing_columns"]:
-        text.append(f"The loaded files lack these inputs, so it does without: {', '.join(report['missing_columns'])}.")
+        lacking = ", ".join(COLUMNS[name].label.lower() for name in report["missing_columns"] if name in COLUMNS)
+        text.append(f"The loaded files lack these inputs, so it does without: {lacking}.")
     rows = [[part["reason"], f"{part['rows']:,}"] for part in report["left_out"]]
     tables = [Table(title="Rows left out", columns=["Reason", "Rows"], rows=rows)]
     return Section(title="Data", text=text, tables=tables if rows else [])

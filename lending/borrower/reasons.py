@@ -24,15 +24,15 @@ def explain(model: ApprovalModel, row: np.ndarray) -> list[Reason]:
 
 def _score(score: float, helps: bool, approved: np.ndarray) -> str:
     if helps:
-        typical = f"Half of those approved had less than {approved[MEDIAN]:.0f}."
-        return f"Your credit score of {score:.0f} is stronger than most applicants'. {typical}"
+        typical = f"A typical approved borrower had {approved[MEDIAN]:.0f}."
+        return f"Your credit score of {score:.0f} counts in your favour. {typical}"
     typical = f"Nine in ten of those approved had {approved[LOW]:.0f} or more."
     return f"Your credit score of {score:.0f} counts against you. {typical}"
 
 
 def _amount(amount: float, helps: bool, approved: np.ndarray) -> str:
     if helps:
-        return f"A request for ${amount:,.0f} is within reach: larger ones were approved less often."
+        return f"A request for ${amount:,.0f} counts in your favour: larger ones were approved less often."
     typical = f"Half of the loans made were for ${approved[MEDIAN]:,.0f} or less."
     return f"A request for ${amount:,.0f} counts against you. {typical}"
 

@@ -17,6 +17,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import isotonic_regression
 
+from ml.compiling import cached
+
 AMOUNT, SCORE, DTI = range(3)
 LEAST_CHANCE = 1e-4  # no finite record proves a chance of exactly 0 or 1
 # Cut-offs move, so just past one is likelier than far past it. A little of a blurred copy of the grid says so.
@@ -34,6 +36,10 @@ class Surface:
     axes: list[np.ndarray]
     table: np.ndarray
 
+    def __post_init__(self) -> None:
+        if self.table.shape != tuple(len(axis) + 1 for axis in self.axes):  # the look-up does not check its bounds
+            raise ValueError("its grid does not fit its axes")
+
     @classmethod
     def fit(
         cls, chance: Callable[[np.ndarray], np.ndarray], axes: list[np.ndarray], X: np.ndarray, weight: np.ndarray
@@ -42,7 +48,8 @@ class Surface:
         table = chance(np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 3)).reshape(shape)
         table = (1 - HALO) * table + HALO * gaussian_filter(table, HALO_CELLS, mode="nearest")
 
-        nearest = np.ravel_multi_index(np.rint(_positions(axes, X)).astype(np.intp), shape)
+        cells = [np.searchsorted((axis[:-1] + axis[1:]) / 2, x) for axis, x in zip(axes, X.T, strict=True)]
+        nearest = np.ravel_multi_index(cells, shape)
         mass = np.bincount(nearest, weight, table.size).reshape(shape)
         # Where applicants are many the forest is right, so the thinly filled cells are the ones that give way.
         trust = gaussian_filter(mass / mass.mean(), 1.5) + 1e-4
@@ -55,16 +62,7 @@ class Surface:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """The chance for each row of amount, score and DTI. NaN is unknown; beyond the grid, its edge applies."""
-        position = _positions(self.axes, X)
-        lower = position.astype(np.intp)
-        part = position - lower
-        upper = lower + (part > 0)
-        table, score = self.table, lower[SCORE]  # not interpolated: scores count in five-point bands
-
-        def along_dti(amount: np.ndarray) -> np.ndarray:
-            return table[amount, score, lower[DTI]] * (1 - part[DTI]) + table[amount, score, upper[DTI]] * part[DTI]
-
-        return along_dti(lower[AMOUNT]) * (1 - part[AMOUNT]) + along_dti(upper[AMOUNT]) * part[AMOUNT]
+        return _look_up(self.table, tuple(self.axes), np.ascontiguousarray(X, dtype=np.float64))
 
     def contributions(self, row: np.ndarray) -> np.ndarray:
         """Shapley values: they sum to this row's chance less the average applicant's."""
@@ -74,11 +72,29 @@ class Surface:
         return asdict(self)
 
 
-def _positions(axes: list[np.ndarray], X: np.ndarray) -> np.ndarray:
-    """Fractional grid indices, one row for each axis. NaN goes to the slot past the last knot."""
-    return np.array(
-        [np.fmin(np.interp(x, axis, np.arange(len(axis))), len(axis)) for x, axis in zip(X.T, axes, strict=True)]
-    )
+@cached()
+def _look_up(table: np.ndarray, axes: tuple[np.ndarray, ...], X: np.ndarray) -> np.ndarray:
+    """Compiled, and holding the GIL: for one row, a dozen NumPy calls would cost more than the rest of a request."""
+    chances = np.empty(len(X))
+    for i in range(len(X)):
+        amount, next_amount, amount_part = _between(axes[AMOUNT], X[i, AMOUNT])
+        score = _between(axes[SCORE], X[i, SCORE])[0]  # not interpolated: scores count in five-point bands
+        dti, next_dti, dti_part = _between(axes[DTI], X[i, DTI])
+        near = table[amount, score, dti] * (1 - dti_part) + table[amount, score, next_dti] * dti_part
+        far = table[next_amount, score, dti] * (1 - dti_part) + table[next_amount, score, next_dti] * dti_part
+        chances[i] = near * (1 - amount_part) + far * amount_part
+    return chances
+
+
+@cached()
+def _between(knots: np.ndarray, value: float) -> tuple[int, int, float]:
+    """The knots on each side of a value, and how far it lies towards the second. NaN is the slot past the last."""
+    if np.isnan(value):
+        return len(knots), len(knots), 0.0
+    upper = int(np.searchsorted(knots, value, side="right"))
+    if upper == 0 or upper == len(knots):
+        return max(upper - 1, 0), max(upper - 1, 0), 0.0
+    return upper - 1, upper, (value - knots[upper - 1]) / (knots[upper] - knots[upper - 1])
 
 
 def _rising(table: np.ndarray, weight: np.ndarray, axis: int) -> np.ndarray:

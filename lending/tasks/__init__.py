@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import config
 from lending.errors import UserError
 
 if TYPE_CHECKING:
@@ -69,15 +69,19 @@ def score(task: str, frame: pl.DataFrame) -> pl.DataFrame:
 
 def _locate(task: str) -> tuple[Path, Source, tuple[int, ...]]:
     """The file that answers for a task, and numbers that change when it is replaced."""
-    from lending import saved
-
-    places: dict[Source, Callable[[str], Path]] = {"trained": saved.trained_path, "starter": saved.starter_path}
-    for source, place in places.items():
+    for source, path in _places(task, config.settings().home):
         with suppress(FileNotFoundError, NotADirectoryError):
-            path = place(task)
             found = path.stat()
             return path, source, (found.st_ino, found.st_mtime_ns, found.st_size)
     raise UserError(f"There is no {task} model yet. Load data and run `loanforest train {task}`.")
+
+
+@lru_cache(maxsize=len(TASKS))
+def _places(task: str, home: Path) -> tuple[tuple[Source, Path], ...]:
+    """Kept for each home, because every request asks."""
+    from lending import saved
+
+    return ("trained", saved.trained_path(task)), ("starter", saved.starter_path(task))
 
 
 @lru_cache(maxsize=len(TASKS))

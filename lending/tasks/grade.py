@@ -140,7 +140,7 @@ def _judge(earlier: pl.DataFrame, later: pl.DataFrame, engine: Engine) -> tuple[
         baseline="the earlier mean sub-grade of the applicant's score band",
         importances=inputs.importances(full.encoder.features, full.encoder.by_feature(forest.feature_importances_)),
         verdict=f"On months that it had not seen, the model scores {metrics.against_baseline(figures['r2'])}, and "
-        f"misses by {figures['mean_error']['value']:.1f} sub-grades on average.",
+        f"misses by {figures['mean_error']['value']:.1f} sub-grades on average.{_lean(served - truth)}",
         sections=[
             _comparison(truth, opinions),
             plots.of_grades(truth, served),
@@ -157,6 +157,13 @@ def _rehearsed_pricing(earlier: pl.DataFrame, engine: Engine) -> Pricing:
     if recent(first)[0]["sub_grade"].n_unique() < 2:
         raise selection.too_little("every loan has the same sub-grade")
     return Pricing.fit(Stack.fit(first, engine=engine, **STACKS["typed"]).predict(second), second)
+
+
+def _lean(errors: np.ndarray) -> str:
+    if abs(errors.mean()) < 0.25:
+        return ""
+    side = "worse" if errors.mean() > 0 else "better"
+    return f" It expected sub-grades {abs(errors.mean()):.1f} {side} than were given: the grading rules had moved."
 
 
 def _comparison(truth: np.ndarray, opinions: dict[str, np.ndarray]) -> Section:

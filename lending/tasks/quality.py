@@ -37,7 +37,11 @@ class Blend:
     def fit(cls, loans: pl.DataFrame, engine: Engine) -> Self:
         encoder = Encoder.fit(loans, FEATURES)
         X, y = encoder.transform(loans), loans["charged_off"].to_numpy()
-        settings = {"n_estimators": TREES, "max_features": 0.1, **engines.sized(len(X), leaf=25 if len(X) < 100_000 else 100)}
+        settings = {
+            "n_estimators": TREES,
+            "max_features": 0.1,
+            **engines.sized(len(X), leaf=25 if len(X) < 100_000 else 100),
+        }
         forest = engines.grow("RandomForestClassifier", engine, X, y, "Quality", **settings)
         return cls(encoder, Additive.fit(X, y, pieces=4, alpha=10), forest)
 
