@@ -55,6 +55,8 @@ def warm(app: Flask) -> None:
     for path, operation in openapi.operations(app).items():
         for example in operation.body.model_json_schema().get("examples", []):
             client.post(path, json=example)
+    if app.config["ALL_PAGES"]:
+        client.get("/invest/example/loans/1")  # explaining a loan runs code that scoring one does not
 
 
 def _listen(host: str, port: int) -> socket.socket:
