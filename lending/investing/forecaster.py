@@ -10,7 +10,6 @@ from dataclasses import asdict, dataclass
 from functools import cache, partial
 from typing import Any, Self
 
-import numba
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -23,6 +22,7 @@ from lending.features import Encoder
 from lending.fitting import engines
 from lending.investing import trend, unemployment
 from lending.investing.book import FEATURES, Book
+from lending.investing.compiling import compiled
 from lending.investing.histories import DEFAULTED, PREPAID, Histories
 from lending.investing.outlook import Outlook, Risks
 from lending.investing.trend import Hazard, Matrix, Scaler
@@ -195,7 +195,7 @@ class _ScikitForest:
         return self
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _add_to_leaves(reached: NDArray[np.int32], counts: NDArray[np.uint32], amounts: Floats, sums: Floats) -> None:
     for row in range(len(reached)):
         sums[reached[row], 0] += counts[row] * amounts[row, 0]

@@ -8,7 +8,6 @@ compounded to a year: close to the managed return, and below zero exactly when l
 from dataclasses import replace
 from typing import NamedTuple, TypedDict
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
@@ -16,6 +15,7 @@ from scipy.special import ndtri
 
 from lending import amortization
 from lending.amortization import LONGEST_TERM, Floats
+from lending.investing.compiling import compiled
 from lending.investing.outlook import Risks
 
 # Assumptions: a few years of loans hold too few business cycles to estimate them from.
@@ -111,7 +111,7 @@ def _scaled_to(risks: Risks, dollars: Floats, at_work: Floats, expected: float) 
     return scaled(brentq(excess, low, high, xtol=0.005))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _monthly_yields(
     thresholds: Floats,
     prepaid_by: Floats,
