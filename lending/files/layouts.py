@@ -26,7 +26,7 @@ class Kind(StrEnum):
 
 
 _READ = {
-    Kind.LOANS: LOAN_COLUMNS,
+    Kind.LOANS: (*LOAN_COLUMNS, "left_to_fund"),
     Kind.REJECTIONS: REJECTION_COLUMNS,
     Kind.LISTINGS: (*LOAN_COLUMNS, "listed", "left_to_fund"),
     Kind.UNEMPLOYMENT: (*UNEMPLOYMENT_COLUMNS, "year"),

@@ -10,7 +10,7 @@ import polars as pl
 
 from lending import progress
 from lending.months import shift
-from lending.store.access import between, in_months, in_parts, read_large
+from lending.store.access import between, in_months, in_parts
 from lending.store.merging import merge
 from lending.store.tallies import read_tallies, tally, write_tallies
 from models.columns import schema
@@ -19,6 +19,7 @@ from models.datasets import LOANS, REJECTIONS, SOURCES, Dataset
 
 ROWS_AT_ONCE = 300_000
 _SAME_LOAN = ["id", "amount", "income"]
+_KEY = pl.struct(_SAME_LOAN).hash()  # Eight bytes a loan, since every loan's key is held at once.
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,15 @@ class Overlap:
 
 
 def _redated_loans(connection: Connection) -> pl.DataFrame:
-    """Each `_SAME_LOAN` with each of its months, if it has several."""
+    """The key and the months of each loan that has several months."""
     columns = schema([*_SAME_LOAN, "issued"])
-    rows = pl.concat(
-        read_large(connection, table, columns, f"id IS NOT NULL AND {where}")
+    keys = pl.concat(
+        connection.read(table, columns, part).select("issued", key=_KEY)
         for table, where in ((LOANS.table, "NOT merged"), (LOANS.originals, "TRUE"))
-    )
-    rows = rows.filter(pl.col("id").is_duplicated()).unique()
-    return rows.filter(pl.len().over(_SAME_LOAN) > 1)
+        for part in in_parts(connection, table, f"id IS NOT NULL AND {where}", "Comparing the ids of")
+    ).sort("key")
+    differs = (pl.col("key") == pl.col("key").shift()) & (pl.col("issued") != pl.col("issued").shift())
+    return keys.filter(pl.col("key").is_in(pl.col("key").filter(differs).implode()))
 
 
 def find_overlap(connection: Connection, dataset: Dataset, source_id: int, repeats: set[date]) -> Overlap:
@@ -98,8 +100,9 @@ def resolve(connection: Connection, dataset: Dataset, overlap: Overlap, newest: 
         for start, end in periods:
             rows = connection.read(dataset.originals, dataset.schema, between(dataset.date, start, end))
             if len(overlap.redated):
-                redated.append(rows.join(overlap.redated, on=_SAME_LOAN, how="semi", nulls_equal=True))
-                rows = rows.join(overlap.redated, on=_SAME_LOAN, how="anti", nulls_equal=True)
+                is_redated = _KEY.is_in(overlap.redated["key"].implode())
+                redated.append(rows.filter(is_redated))
+                rows = rows.filter(~is_redated)
             store(rows)
             bar.update()
     if redated:

@@ -155,6 +155,10 @@ def test_records_may_differ_in_their_fields_and_spellings():
         from_records([{"amount": 1}, {"amount": {"a": 1}}])
 
 
+def test_what_is_left_to_fund_is_kept_beside_an_issue_month():
+    assert read("amount,issued,left_to_fund\n9000,2013-04,75\n")["left_to_fund"][0] == 75
+
+
 def test_a_listing_has_its_month_and_what_is_left_to_fund():
     row = {"loan_amnt": 9000, "funded_amnt": 8750, "list_d": "04-03-2013 10:55:28"}
     assert read(text([row])).select("issued", "left_to_fund").row(0) == (date(2013, 4, 1), 250)
