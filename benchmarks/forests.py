@@ -74,7 +74,8 @@ def run(table: tables.Table, libraries: list[str], seeds: list[int], results: di
                 if str(seed) in runs or (seed and (library not in (OURS, SKLEARN) or table.n_trees < 100)):
                     continue
                 start, settings = time.perf_counter(), Settings(table.classify, table.n_trees, leaf, seed)
-                runs[str(seed)] = isolated(measure_score if seed else measure, library, settings, data, limit=LIMIT)
+                function, limit = (measure_score, None) if seed else (measure, LIMIT)
+                runs[str(seed)] = isolated(function, library, settings, data, limit=limit)
                 print(f"{table.name}, leaf {leaf}, {library}: {time.perf_counter() - start:.0f} s", file=sys.stderr)
                 RESULTS.write_text(json.dumps(results))
 
@@ -88,7 +89,9 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--seeds", nargs="*", type=int, default=list(range(SEEDS)))
     options = parser.parse_args(arguments)
 
-    multiprocessing.set_forkserver_preload([__spec__.name, "ml.classification", "ml.regression", "sklearn.ensemble"])
+    multiprocessing.set_forkserver_preload(
+        ["benchmarks.tables", "ml.classification", "ml.regression", "sklearn.ensemble"]
+    )
     RESULTS.parent.mkdir(exist_ok=True)
     results = json.loads(RESULTS.read_text()) if options.resume and RESULTS.exists() else {}
     for name in options.tables:

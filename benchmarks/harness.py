@@ -40,12 +40,24 @@ def peak_memory(result: dict[str, Any]) -> Iterator[None]:
 
 
 def isolated(function: Callable[..., Any], *arguments: Any, limit: float | None = None) -> Any:
-    """Call a function in a process of its own, so that no case inherits memory or threads. None if out of time."""
-    with multiprocessing.get_context("forkserver").Pool(1) as pool:
-        try:
-            return pool.apply_async(function, arguments).get(limit)
-        except multiprocessing.TimeoutError:
-            return None
+    """Call a function in a process of its own, so that no case inherits memory or threads. None if out of time.
+
+    Not in a pool: its workers are daemons, in which joblib would hold scikit-learn to one thread.
+    """
+    context = multiprocessing.get_context("forkserver")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=_send_result, args=(sender, function, arguments))
+    process.start()
+    sender.close()
+    try:
+        return receiver.recv() if receiver.poll(limit) else None
+    finally:
+        process.kill()
+        process.join()
+
+
+def _send_result(sender: Any, function: Callable[..., Any], arguments: tuple) -> None:
+    sender.send(function(*arguments))
 
 
 def duration(seconds: float) -> str:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_consistent_length, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from ml import growing, inputs, predicting
 from ml.binning import Bins, encode, find_bins
@@ -85,7 +85,8 @@ class TreeModel(BaseEstimator):
         self._categories = inputs.find_categories(X)
         X = inputs.to_matrix(self, X, self._categories, reset=True)
         target = self._read_target(y)
-        check_consistent_length(X, target)
+        if len(target) != len(X):
+            raise ValueError(f"X and y have inconsistent numbers of samples: {len(X):,} and {len(target):,}.")
         weight = inputs.tame_weights(inputs.to_weights(sample_weight, len(X)))
         rules, weight = self._adapt(make_rules(self, int(np.count_nonzero(weight)), X.shape[1]), target, weight)
         weight = inputs.tame_weights(weight)
@@ -130,19 +131,9 @@ class TreeModel(BaseEstimator):
         return self._leaves_by_voting[self.voting]
 
     def _encode(self, X: Any) -> np.ndarray:
-        fitted = self.__dict__
-        # A float32 or float64 matrix of the right width needs none of the checks that take most of one row's time.
-        if (
-            type(X) is np.ndarray
-            and X.shape[1:] == (fitted.get("n_features_in_"),)
-            and X.dtype.char in "fd"
-            and len(X)
-            and not (self._categories or "feature_names_in_" in fitted)
-        ):
-            X = np.ascontiguousarray(X, np.float32)
-        else:
+        if "_trees" not in self.__dict__:
             check_is_fitted(self)
-            X = inputs.to_matrix(self, X, self._categories, reset=False)
+        X = inputs.to_matrix(self, X, self._categories, reset=False)
         return encode(self._bins, X, count_threads(self.n_jobs))
 
     def _average(self, X: Any) -> np.ndarray:
@@ -221,8 +212,8 @@ class TreeModel(BaseEstimator):
         self._categories = dict(state["categories"])
         require(set(self._categories) <= set(np.flatnonzero(categorical)), "labels belong to no categorical feature")
         fitted = state["fitted"]
-        optional = [name for name in ("feature_names_in_", "oob_score_") if name in fitted]
-        for name in ("feature_importances_", *self._saved, *optional):
+        optional = [name for name in ("feature_names_in_", "feature_importances_", "oob_score_") if name in fitted]
+        for name in (*self._saved, *optional):
             setattr(self, name, np.array(fitted[name], object) if isinstance(fitted[name], list) else fitted[name])
         for name in ("feature_importances_", "feature_names_in_"):
             require(name not in fitted or getattr(self, name).shape == (len(edges),), f"{name} has the wrong shape")

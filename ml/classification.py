@@ -28,9 +28,10 @@ class _Classifier(ClassifierMixin, TreeModel):
         return len(self.classes_)
 
     def _read_target(self, y: Any) -> np.ndarray:
-        y = column_or_1d(y, warn=True)
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
+        if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu"):  # whole numbers need no checks
+            y = column_or_1d(y, warn=True)
+            assert_all_finite(y, input_name="y")
+            check_classification_targets(y)
         self.classes_ = np.unique(y)
         return np.searchsorted(self.classes_, y).astype(np.float64)
 
@@ -155,6 +156,11 @@ class RandomForestClassifier(_Classifier, Forest):
         random_state: Any = None,
     ) -> None:
         self._keep(locals())
+
+    @property
+    def estimators_(self) -> list[DecisionTreeClassifier]:
+        """The trees, to predict with and to explain. The list is made anew at each use."""
+        return self._lone_trees(DecisionTreeClassifier)
 
     def _record_out_of_bag(self, means: np.ndarray, target: np.ndarray, judged: np.ndarray) -> None:
         self.oob_decision_function_ = self._probabilities(means)

@@ -10,7 +10,7 @@ from ml.trees import Trees
 
 
 def describe(
-    trees: Trees, bins: Bins, labels: dict[int, list[str]], values: np.ndarray, index: int, depth: int
+    trees: Trees, bins: Bins, labels: dict[int, list[Any]], values: np.ndarray, index: int, depth: int
 ) -> dict[str, Any]:
     """Nested dicts. Every node has `weight` (its rows, as often as they were drawn), `value` (their mean prediction)
     and `leaf` (its number, or None for a split).

@@ -139,6 +139,17 @@ class Forest(TreeModel):
             codes[:, group] = original
         return np.array(rises)
 
+    def _lone_trees(self, kind: type[TreeModel]) -> list[Any]:
+        check_is_fitted(self)
+        shared = [*kind().get_params(), "_bins", "_categories", "n_features_in_", "feature_names_in_", *self._saved]
+        models = []
+        for tree in self._trees.apart():
+            model = kind()
+            model.__dict__.update({name: value for name, value in vars(self).items() if name in shared})
+            model._set_trees(tree)
+            models.append(model)
+        return models
+
     def with_leaf_values(self, values: Any) -> Any:
         """A fitted RandomForestRegressor with these trees, whose leaves say `values`, numbered as by `apply`."""
         from ml.regression import RandomForestRegressor

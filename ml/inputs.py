@@ -9,35 +9,48 @@ from sklearn.utils.validation import check_array, validate_data
 
 from ml.layout import MAX_FEATURES
 
-Categories = dict[int, list[str]]  # for each column of labels, by position: the labels, whose places are their values
+Categories = dict[int, list[Any]]  # for each column of labels, by position: the labels, whose places are their values
 
 _LABEL_TYPES = (nw.String, nw.Categorical, nw.Enum)
 
 
+def _is_frame(X: Any) -> bool:
+    return type(X) is not np.ndarray and nw.dependencies.is_into_dataframe(X)
+
+
+def _label(value: Any) -> Any:
+    """A label in a built-in type. Numbers stay numbers, since pandas turns 1 into 1.0 in a column with gaps."""
+    return value if type(value) in (str, int, float, bool) else str(value)
+
+
 def find_categories(X: Any) -> Categories:
-    if not nw.dependencies.is_into_dataframe(X):
+    if not _is_frame(X):
         return {}
-    columns = enumerate(nw.from_native(X, eager_only=True).iter_columns())
     return {
-        position: sorted(column.drop_nulls().cast(nw.String).unique().to_list())
-        for position, column in columns
+        position: sorted(map(_label, column.drop_nulls().unique().to_list()), key=str)
+        for position, column in enumerate(nw.from_native(X, eager_only=True).iter_columns())
         if column.dtype in _LABEL_TYPES
     }
 
 
+def _number_labels(X: Any, categories: Categories) -> Any:
+    """The frame with each label replaced by its place, or by NaN if it has none."""
+    frame = nw.from_native(X, eager_only=True)
+    for position, labels in categories.items():
+        column, places = frame[:, position], {label: place for place, label in enumerate(labels)}
+        by_value = {value: places.get(_label(value)) for value in column.drop_nulls().unique().to_list()}
+        numbers = np.array(list(map(by_value.get, column.to_list())), np.float32)
+        frame = frame.with_columns(nw.new_series(column.name, numbers, backend=frame.implementation))
+    return frame.to_native()
+
+
 def to_matrix(estimator: Any, X: Any, categories: Categories, reset: bool) -> np.ndarray:
     """Check X against the columns that the estimator was fitted on, or with `reset` record them."""
-    validate_data(estimator, X, reset=reset, skip_check_array=True, ensure_2d=False)  # the names alone
-    if categories and not nw.dependencies.is_into_dataframe(X):
-        raise ValueError("The model was fitted on a data frame with columns of labels, so X must be a data frame too.")
-    if categories and X.shape[1] > max(categories):
-        frame = nw.from_native(X, eager_only=True)
-        numbered = [_number(frame[:, position], labels) for position, labels in categories.items()]
-        X = frame.with_columns(*numbered).to_native()
-    if issparse(X):
-        X = X.astype(np.float32).toarray()
-    with np.errstate(over="ignore"):  # what overflows is refused with the infinities
-        X = check_array(X, dtype=np.float32, order="C", ensure_all_finite=False, estimator=estimator, input_name="X")
+    is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fd"
+    if is_plain and not categories and "feature_names_in_" not in estimator.__dict__:
+        X = np.ascontiguousarray(X, np.float32)  # needs none of the checks that would take most of one row's time
+    else:
+        X = _convert(estimator, X, categories, reset)
     if reset:
         if X.shape[1] > MAX_FEATURES:
             raise ValueError(f"X has {X.shape[1]:,} features, but the limit is {MAX_FEATURES:,}.")
@@ -48,10 +61,15 @@ def to_matrix(estimator: Any, X: Any, categories: Categories, reset: bool) -> np
     return X
 
 
-def _number(column: Any, labels: list[str]) -> Any:
-    """Each label's place among `labels`; null for one that is not there."""
-    places = column.cast(nw.String).replace_strict(labels, range(len(labels)), default=None, return_dtype=nw.Float64)
-    return places.alias(column.name)
+def _convert(estimator: Any, X: Any, categories: Categories, reset: bool) -> np.ndarray:
+    validate_data(estimator, X, reset=reset, skip_check_array=True, ensure_2d=False)  # the names alone
+    if categories and not _is_frame(X):
+        raise ValueError("The model was fitted on a data frame with columns of labels, so X must be a data frame too.")
+    if categories and X.shape[1] > max(categories):
+        X = _number_labels(X, categories)
+    if issparse(X):
+        X = X.astype(np.float32).toarray()
+    return check_array(X, dtype=np.float32, order="C", ensure_all_finite=False, estimator=estimator, input_name="X")
 
 
 def categorical_mask(estimator: Any, categories: Categories) -> np.ndarray:

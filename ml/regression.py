@@ -85,6 +85,11 @@ class RandomForestRegressor(_Regressor, Forest):
     ) -> None:
         self._keep(locals())
 
+    @property
+    def estimators_(self) -> list[DecisionTreeRegressor]:
+        """The trees, to predict with and to explain. The list is made anew at each use."""
+        return self._lone_trees(DecisionTreeRegressor)
+
     def _record_out_of_bag(self, means: np.ndarray, target: np.ndarray, judged: np.ndarray) -> None:
         self.oob_prediction_ = means[:, 0]
         score = self.oob_score if callable(self.oob_score) else r2_score

@@ -1,5 +1,6 @@
 """A forest's trees, linked for walking. Every forest passes through here, so a damaged one never reaches a kernel."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -49,6 +50,18 @@ class Trees:
         starts = np.zeros(len(self.grown.tally_size) + 1, np.int64)
         np.cumsum(self.grown.tally_size, dtype=np.int64, out=starts[1:])
         return starts
+
+    def apart(self) -> Iterator["Trees"]:
+        """Each tree as a forest of its own."""
+        grown, leaves = self.grown, self.first_leaves
+        splits = leaves - np.arange(len(leaves))
+        nodes = leaves + splits
+        subsets = SUBSET_BYTES * np.searchsorted(np.flatnonzero(grown.kind == CATEGORICAL), nodes)
+        tallies = self.tally_starts()[leaves] if len(grown.tally_size) else 0 * leaves
+        starts = (nodes, splits, splits, subsets, leaves, leaves, leaves, tallies, tallies)
+        for tree in range(len(self)):
+            arrays = (array[start[tree] : start[tree + 1]] for array, start in zip(grown, starts, strict=True))
+            yield Trees(Grown(*arrays), self.n_features)
 
     def sum_upwards(self, leaf_amounts: np.ndarray) -> np.ndarray:
         """For each node, the sum of an amount over the leaves below it."""

@@ -74,6 +74,14 @@ def test_columns_of_labels_are_categorical_and_matched_by_label(frame):
     assert model.predict(later[3:]).tolist() == [True]
 
 
+@pytest.mark.parametrize("labels", [[1, 2, 3], [0.5, 1, 2], list(pd.interval_range(0, 3))], ids=str)
+def test_categories_need_not_be_text_nor_the_index_plain(labels):
+    frame = pd.DataFrame({"kind": pd.Categorical([*labels, None] * 5)}, index=range(20, 0, -1))
+    model = ml.from_state(ml.DecisionTreeClassifier().fit(frame, [0, 1, 2, 3] * 5).to_state())
+    assert model.predict(frame[:4]).tolist() == [0, 1, 2, 3]
+    assert model.predict(frame[:3]).tolist() == model.predict(pd.DataFrame({"kind": labels})).tolist() == [0, 1, 2]
+
+
 def test_labels_cannot_be_given_as_bare_numbers():
     model = ml.DecisionTreeClassifier().fit(pl.DataFrame({"purpose": ["car", "debt"]}), [0, 1])
     with pytest.raises(ValueError, match="must be a data frame"), pytest.warns(UserWarning, match="feature names"):

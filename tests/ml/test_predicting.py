@@ -62,3 +62,11 @@ def test_the_same_trees_with_other_leaf_values():
     assert model.with_leaf_values(values).predict(X) == pytest.approx(values[model.apply(X)].mean(axis=1))
     with pytest.raises(ValueError, match="one for each leaf"):
         model.with_leaf_values(values[1:])
+
+
+@pytest.mark.parametrize("task", TASKS[:3])
+def test_a_forest_is_the_mean_of_its_trees(task):
+    X, y = sample(task)
+    model = forest(task, categorical_features=[3], min_samples_leaf=4).fit(X, y)
+    trees = [ml.from_state(tree.to_state()) for tree in model.estimators_]
+    assert np.mean([output(tree, X) for tree in trees], axis=0) == pytest.approx(output(model, X))
