@@ -43,7 +43,8 @@ class Book:
         """Loans outside the credit policy are learned from, but never picked or judged by: none are offered now."""
         return self.listings["in_policy"].fill_null(True).to_numpy()
 
-    def between(self, first: int, after: int) -> "Book":
+    def between(self, first: int, after: int = 10**6) -> "Book":
+        """Those issued from month `first` and before month `after`."""
         return self[slice(*np.searchsorted(self.histories.issued, [first, after]).tolist())]
 
     def known_at(self, month: int) -> "Book":

@@ -107,7 +107,7 @@ def _density(name: str, draws: Floats, historical: float) -> list[Series]:
         return [series(name, [historical], [1], "marker")]
     density = gaussian_kde(draws, bw_method=0.6)
     grid = draws.mean() + draws.std() * np.linspace(-3.5, 3.5, 29)
-    peak = density(grid).max()
+    peak = density(np.r_[grid, historical]).max()
     return [series(name, grid, density(grid) / peak), series(name, [historical], density(historical) / peak, "marker")]
 
 
@@ -133,7 +133,7 @@ def selection_section(loans: Histories, grades: Grades, outlook: Outlook) -> Sec
         )
 
     failed = loans.ending == DEFAULTED
-    rule = "Each line is for one size of portfolio: built from loans above it, its chance of no profit is under 0.1%."
+    rule = "Each line is for one size of portfolio: above it, independent loans have under a 0.1% chance of no profit."
     charts = [scatter("Return against risk, by outcome", {"Not defaulted": ~failed, "Defaulted": failed}, 144, rule)]
     if grades:
         charts.append(scatter("Return against risk, by grade", grades, 49, "Choose a name to hide or show it."))

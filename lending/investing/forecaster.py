@@ -22,11 +22,11 @@ from lending.features import Encoder
 from lending.fitting import engines
 from lending.investing import trend, unemployment
 from lending.investing.book import FEATURES, Book
-from lending.investing.compiling import compiled
 from lending.investing.histories import DEFAULTED, PREPAID, Histories
 from lending.investing.outlook import Outlook, Risks
 from lending.investing.trend import Hazard, Matrix, Scaler
 from lending.tasks.base import Engine
+from ml.compiling import cached
 from ml.threads import count_threads, in_blocks, run_all
 from models.columns import TERMS
 
@@ -195,7 +195,7 @@ class _ScikitForest:
         return self
 
 
-@compiled()
+@cached(nogil=True)
 def _add_to_leaves(reached: NDArray[np.int32], counts: NDArray[np.uint32], amounts: Floats, sums: Floats) -> None:
     for row in range(len(reached)):
         sums[reached[row], 0] += counts[row] * amounts[row, 0]

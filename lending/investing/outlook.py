@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from lending import amortization
 from lending.amortization import LONGEST_TERM, Floats
-from lending.investing.compiling import compiled
 from lending.investing.histories import Ints
 from lending.investing.returns import SERVICE_FEE, managed_return
 from lending.investing.trend import term_index
+from ml.compiling import cached
 
 RECOVERY = 0.075  # of the balance at default, after collection fees
 _STEEPEST = 0.45  # no monthly hazard is higher, so the two together stay below 1
@@ -91,7 +91,7 @@ class Risks:
         return loans, term, np.ascontiguousarray(self.default_levels), by_age
 
 
-@compiled()
+@cached(nogil=True)
 def _gather(levels: NDArray[np.float32], kept: NDArray[np.float32]) -> int:
     """Copy the levels of the trees that have a say, and count them."""
     count = 0
@@ -101,7 +101,7 @@ def _gather(levels: NDArray[np.float32], kept: NDArray[np.float32]) -> int:
     return count
 
 
-@compiled(fastmath=True)
+@cached(nogil=True, fastmath=True)
 def _curves(
     loan: Floats, term: int, levels: NDArray[np.float32], by_age: Floats, curves: Floats, owed: Floats
 ) -> NDArray[np.float32]:
@@ -129,14 +129,14 @@ def _curves(
     return totals
 
 
-@compiled()
+@cached(nogil=True)
 def _all_curves(loans: Floats, terms: Ints, levels: NDArray[np.float32], by_age: Floats, curves: Floats) -> None:
     kept, owed = np.empty(levels.shape[1], np.float32), np.empty(LONGEST_TERM + 1)
     for row in range(len(loans)):
         _curves(loans[row], terms[row], kept[: _gather(levels[row], kept)], by_age, curves[row], owed)
 
 
-@compiled()
+@cached(nogil=True)
 def _outlooks(loans: Floats, terms: Ints, levels: NDArray[np.float32], by_age: Floats, figures: Floats) -> None:
     kept, curves = np.empty(levels.shape[1], np.float32), np.empty((4, LONGEST_TERM + 1))
     owed, gross, net, balance = np.zeros((4, LONGEST_TERM + 1))

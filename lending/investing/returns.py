@@ -10,8 +10,8 @@ import numpy as np
 
 from lending import amortization
 from lending.amortization import LONGEST_TERM, Floats
-from lending.investing.compiling import compiled
 from lending.investing.histories import DEFAULTED, PREPAID, Histories, Ints
+from ml.compiling import cached
 
 SERVICE_FEE = 0.01
 
@@ -19,7 +19,7 @@ _OPENING, _PAID, _PAID_OFF, _EXTRAS, _CLOSING = range(5)
 _RESAMPLES = 400
 
 
-@compiled(fastmath=True)
+@cached(nogil=True, fastmath=True)
 def managed_return(cash: Floats, balance: Floats) -> float:
     """The annual return from mean cash and performing balance in months 0 to T, where `balance[0]` is 1."""
     horizon = len(cash) - 1
@@ -80,7 +80,7 @@ class Basket:
         return cash, balance + opening * rates[_PAID_OFF] * prepaid_twice
 
 
-@compiled()
+@cached(nogil=True)
 def _add_up(monthly: Floats, instalment: Floats, months: Ints, ending: Ints, extras: Floats, sums: Floats) -> None:
     for loan in range(len(months)):
         batch = sums[loan % len(sums)]

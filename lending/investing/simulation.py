@@ -15,8 +15,8 @@ from scipy.special import ndtri
 
 from lending import amortization
 from lending.amortization import LONGEST_TERM, Floats
-from lending.investing.compiling import compiled
 from lending.investing.outlook import Risks
+from ml.compiling import cached
 
 # Assumptions: a few years of loans hold too few business cycles to estimate them from.
 CORRELATION = 0.04
@@ -111,7 +111,7 @@ def _scaled_to(risks: Risks, dollars: Floats, at_work: Floats, expected: float) 
     return scaled(brentq(excess, low, high, xtol=0.005))
 
 
-@compiled()
+@cached(nogil=True)
 def _monthly_yields(
     thresholds: Floats,
     prepaid_by: Floats,

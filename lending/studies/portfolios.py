@@ -74,7 +74,7 @@ def sections() -> list[Section]:
     end = backtest.FIRST_UNTOUCHED
     if not _enough(offered.between(0, end)) and len(offered):
         end = int(np.median(offered.histories.issued)) + 1
-    cohort, later = offered.between(0, end).sample(_MOST_LOANS), offered.between(end, 10**6).sample(_MOST_LATER)
+    cohort, later = offered.between(0, end).sample(_MOST_LOANS), offered.between(end).sample(_MOST_LATER)
     if not _enough(cohort):
         raise NotEnoughData(
             f"It needs a cohort of {_LEAST_LOANS} {TERM}-month loans with {forecaster.LEAST_DEFAULTS} defaults, and "

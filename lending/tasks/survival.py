@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import ml
-from lending import months
+from lending import months, progress
 from lending.amortization import Floats
 from lending.charts import Section
 from lending.evaluation import inputs, judging, metrics
@@ -59,20 +59,21 @@ class SurvivalModel(Model):
             )
         periods, start, with_hindsight = _hold_out(loans, chosen, options.engine)
 
-        fit = forecaster.fit(loans.sample(MOST_ROWS), options.engine)
+        with progress.bar("Fitting on all months", 3, "steps") as bar:
+            fit = forecaster.fit(loans.sample(MOST_ROWS), options.engine)
+            bar.update()
+            out_of_bag, correction = fit.out_of_bag(), Correction.learn(periods)
+            bar.update()
+            findings = _judge(periods, start, with_hindsight, fit, out_of_bag, options.engine)
+            bar.update()
         chosen.count(f"Beyond a random sample of {MOST_ROWS:,}", len(loans) - len(fit.book))
         chosen.rows = fit.book.listings
-        out_of_bag = fit.out_of_bag()
-        offered = out_of_bag.of(fit.book.in_policy)
-        cutoffs = selection.tier_cutoffs(offered.annual)
-        correction = Correction.learn(periods)
 
-        findings = _judge(periods, start, with_hindsight, fit, out_of_bag, options.engine)
-        findings.sections.append(
-            figures.tiers_section(fit.book.histories.issued[fit.book.in_policy], offered.annual, cutoffs)
-        )
-        last = periods[-1].month + walkforward.STEP if not with_hindsight else 10**6
-        earlier, later = loans.between(0, start).listings, loans.between(start, last).listings
+        in_policy = fit.book.in_policy
+        offered = out_of_bag.of(in_policy)
+        cutoffs = selection.tier_cutoffs(offered.annual)
+        findings.sections.append(figures.tiers_section(fit.book.histories.issued[in_policy], offered.annual, cutoffs))
+        earlier, later = loans.between(0, start).listings, loans.between(start).listings
         return cls(
             fit.forecaster,
             unemployment,
@@ -138,12 +139,12 @@ def _hold_out(loans: Book, chosen: Selection, engine: Engine) -> tuple[list[Peri
     possible = walkforward.refit_months(loans)
     recent = [month for month in possible if month >= possible[-1] - walkforward.MEMORY]
     for start in (backtest.default_start(recent), recent[0]) if recent else ():
-        if _can_judge(loans.between(start, 10**6)):
+        if _can_judge(loans.between(start)):
             return walkforward.walk(loans, recent, engine), start, False
 
     _, later = chosen.split(LEAST_ROWS)
     start = month_number(later["issued"][0])
-    known, offered = loans.between(0, start), loans.between(start, 10**6)
+    known, offered = loans.between(0, start), loans.between(start)
     if known.defaults < forecaster.LEAST_DEFAULTS / 2 or not _can_judge(offered):
         raise chosen.too_little(
             f"it needs defaults both before {months.iso(later['issued'][0])} and among the loans held out from then on"

@@ -81,7 +81,7 @@ def test_the_command_compares_the_picks_with_simple_strategies(survival_home, ru
     assert sum(vintage["strategies"][0]["loans"] for vintage in result["vintages"]) == picks["loans"]
     assert picks["net_interval"][0] < picks["net"] < picks["net_interval"][1]
 
-    loans = book.read()[0].between(2016 * 12, 10**6).histories
+    loans = book.read()[0].between(2016 * 12).histories
     assert every_loan["gross"] == pytest.approx(Basket.of(loans[loans.watched >= 12]).managed())
     text = " ".join(backtest.sections(result)[0]["text"])
     assert "SYNTHETIC" in text and "has not run its term" in text
