@@ -34,11 +34,11 @@ _payment = pl.col("amount") * _monthly_rate / (1 - (1 + _monthly_rate) ** -pl.co
 DERIVED = {
     # Loans give the score in five-point bands and rejections exactly, so the last digit would give the label away.
     "score_band": Derived("Credit score", ("credit_score",), pl.col("credit_score") // 5 * 5),
-    "month_number": Derived("Month issued", ("issued",), months.number(pl.col("issued"))),
+    "month_number": Derived("Month issued", ("issued",), months.number("issued")),
     "credit_age": Derived(
         "Months of credit history",
         ("earliest_credit", "issued"),
-        months.number(pl.col("issued")) - months.number(pl.col("earliest_credit")),
+        months.number("issued") - months.number("earliest_credit"),
     ),
     "amount_to_income": Derived("Loan against income", ("amount", "income"), _per_income(pl.col("amount"))),
     "revolving_to_income": Derived(

@@ -12,9 +12,19 @@ def shift(month: date, months: int) -> date:
     return date(year, index + 1, 1)
 
 
-def number(month: pl.Expr) -> pl.Expr:
+def number(month: pl.Expr | str) -> pl.Expr:
     """Months since year 0, so that a difference is a count of months."""
+    month = pl.col(month) if isinstance(month, str) else month
     return month.dt.year().cast(pl.Int32) * 12 + month.dt.month().cast(pl.Int32) - 1
+
+
+def month_number(day: date) -> int:
+    """The same count for one date."""
+    return day.year * 12 + day.month - 1
+
+
+def month_name(number: int) -> str:
+    return f"{number // 12}-{number % 12 + 1:02d}"
 
 
 def iso(month: date) -> str:

@@ -74,6 +74,20 @@ def drift_level(psi: float) -> str:
     return "stable" if psi < 0.1 else "shifting" if psi < 0.25 else "shifted"
 
 
+def importance_chart(importances: list[Measured], title: str = "What the model relies on") -> Chart:
+    top = importances[:12]
+    return Chart(
+        title=title,
+        x_label="Input",
+        y_label="Share of importance",
+        x_format="text",
+        y_format="percent",
+        series=[series("Importance", [item["label"] for item in top], [item["value"] for item in top], "bar")],
+        horizontal=True,
+        caption="The most important inputs. Inputs that carry the same information share the credit.",
+    )
+
+
 def figures(report: Report) -> Section:
     fitted, held_out = report["fitted"], report["held_out"]
     rows = [
@@ -115,24 +129,13 @@ def _inputs(report: Report) -> Section:
         drift = psi.get(item["feature"])
         cells = ["", ""] if drift is None else [f"{drift:.3f}", drift_level(drift)]
         rows.append([item["label"], f"{item['value']:.1%}", *cells])
-    top = importances[:12]
-    chart = Chart(
-        title="What the model relies on",
-        x_label="Input",
-        y_label="Share of importance",
-        x_format="text",
-        y_format="percent",
-        series=[series("Importance", [item["label"] for item in top], [item["value"] for item in top], "bar")],
-        horizontal=True,
-        caption="The most important inputs. Inputs that carry the same information share the credit.",
-    )
     return Section(
         title="Importance and drift",
         text=[
             "Drift is the population stability index (PSI) of each input between the fitted and the held-out months: "
             "under 0.1 is stable, and over 0.25 is a real shift."
         ],
-        charts=[chart],
+        charts=[importance_chart(importances)],
         tables=[Table(title="", columns=["Input", "Importance", "PSI", "Drift"], rows=rows)],
     )
 

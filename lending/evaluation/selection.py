@@ -80,5 +80,5 @@ def period(rows: pl.DataFrame) -> Period:
 
 def recency(rows: pl.DataFrame, half_life: float) -> np.ndarray:
     """A weight for each row: 1 in the latest month, halving with every `half_life` months of age."""
-    month = months.number(pl.col("issued"))
+    month = months.number("issued")
     return rows.select(0.5 ** ((month.max() - month) / half_life)).to_series().to_numpy()

@@ -13,9 +13,10 @@ from lending.amortization import Floats
 from lending.charts import Chart, Section, Table, series
 from lending.errors import NotEnoughData
 from lending.investing import book, forecaster, selection, walkforward
-from lending.investing.histories import Histories, month_name, month_number
+from lending.investing.histories import Histories
 from lending.investing.returns import Basket
 from lending.investing.walkforward import MEMORY, STEP, Correction, Period
+from lending.months import month_name, month_number
 from models.columns import GRADES
 
 # The model's settings were chosen on loans issued before this month, so a fair test begins no earlier.

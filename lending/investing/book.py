@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from lending import features, store
 from lending.evaluation.selection import Selection
 from lending.investing import histories
-from lending.investing.histories import DEFAULTED, Histories, month_number
+from lending.investing.histories import DEFAULTED, Histories
 from lending.investing.unemployment import Unemployment
-from lending.months import REPORTING_LAG
+from lending.months import REPORTING_LAG, month_number
 from models.columns import Moment
 
 FEATURES = features.known_by(Moment.LISTING)

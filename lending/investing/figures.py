@@ -14,9 +14,10 @@ from lending.amortization import Floats
 from lending.charts import Chart, Section, Series, Table, series
 from lending.features import Encoder
 from lending.investing import selection
-from lending.investing.histories import CENSORED, DEFAULTED, PREPAID, Histories, Ints, month_name
+from lending.investing.histories import CENSORED, DEFAULTED, PREPAID, Histories, Ints
 from lending.investing.outlook import Outlook
 from lending.investing.returns import Basket
+from lending.months import month_name
 from models.columns import GRADES, SUB_GRADES
 
 _LEAST_IN_A_GRADE = 50

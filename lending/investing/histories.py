@@ -8,7 +8,6 @@ loans, whose first missed instalment is more recent.
 """
 
 from dataclasses import dataclass, fields
-from datetime import date
 
 import numpy as np
 import polars as pl
@@ -69,18 +68,6 @@ class Histories:
         )
 
 
-def month_number(day: date) -> int:
-    return day.year * 12 + day.month - 1
-
-
-def month_name(number: int) -> str:
-    return f"{number // 12}-{number % 12 + 1:02d}"
-
-
-def month_of(column: str) -> pl.Expr:
-    return number(pl.col(column))
-
-
 def usable(loans: pl.DataFrame) -> pl.DataFrame:
     """The loans whose history can be inferred without bias, with every column that `infer` reads."""
     absent = schema([name for name in COLUMNS if name not in loans.columns])
@@ -95,7 +82,7 @@ def usable(loans: pl.DataFrame) -> pl.DataFrame:
         has_record,
     )
     # An export of finished loans alone keeps, of its young loans, just those that ended early.
-    young = (month_of("issued") + pl.col("term") > month_of("snapshot") + 6).fill_null(False)
+    young = (number("issued") + pl.col("term") > number("snapshot") + 6).fill_null(False)
     return loans.filter(~young | _running().any().over("snapshot", young))
 
 
@@ -106,9 +93,9 @@ def infer(loans: pl.DataFrame, *, count_recoveries: bool = False) -> Histories:
     issued, last_payment, snapshot, term, rate, paid_in, extra, repaid, failed, running = (
         column.to_numpy()
         for column in loans.select(
-            month_of("issued"),
-            month_of("last_payment").cast(pl.Float64),
-            month_of("snapshot").cast(pl.Float64),
+            number("issued"),
+            number("last_payment").cast(pl.Float64),
+            number("snapshot").cast(pl.Float64),
             pl.col("term").cast(pl.Int32),
             pl.col("rate").cast(pl.Float64),
             paid_in=received.cast(pl.Float64),

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from lending.investing.histories import month_of
+from lending import months
 
 FEATURE = "state_unemployment"
 # A month's state figures come out late in the next month, and January's only in March.
@@ -23,7 +23,7 @@ class Unemployment:
 
     @classmethod
     def of(cls, table: pl.DataFrame, first_month: int, as_of: int | None = None) -> Self:
-        published = month_of("month") + PUBLICATION_LAG
+        published = months.number("month") + PUBLICATION_LAG
         rates = table.select("state", published=published, **{FEATURE: pl.col("rate")}).cast(_SCHEMA).drop_nulls()
         wanted = pl.col("published").is_between(first_month - _STALE_AFTER, 10**6 if as_of is None else as_of + 1)
         return cls(rates.filter(wanted).sort("published", "state"))
@@ -32,7 +32,7 @@ class Unemployment:
         """Unchanged if there are no rates, or the loans do not say where and when they were made."""
         if self.rates.is_empty() or not {"state", "issued"} <= set(loans.columns):
             return loans
-        keys = loans.select("state", published=month_of("issued"))
+        keys = loans.select("state", published=months.number("issued"))
         wanted = keys.unique().drop_nulls().sort("published")
         found = wanted.join_asof(self.rates, on="published", by="state", tolerance=_STALE_AFTER, check_sortedness=False)
         return loans.with_columns(keys.join(found, ["state", "published"], "left", maintain_order="left")[FEATURE])

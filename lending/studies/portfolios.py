@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 import ml
 from lending import amortization, months, progress
 from lending.amortization import Floats
-from lending.charts import Chart, Section, Table, series
+from lending.charts import Chart, Section, Table
 from lending.errors import NotEnoughData
 from lending.evaluation import inputs
 from lending.features import Encoder
 from lending.investing import backtest, book, figures, forecaster, histories, selection, unemployment
 from lending.investing.book import Book
-from lending.investing.histories import Histories, month_name
+from lending.investing.histories import Histories
 from lending.investing.presenting import survival_chart, tree_lines
 from lending.investing.returns import Basket, managed_return
-from lending.reports import Measured
+from lending.months import month_name
+from lending.reports import Measured, importance_chart
 
 TERM = 36
 TREES, LEAF = 200, 20
@@ -101,7 +102,10 @@ def sections() -> list[Section]:
     parts = [
         figures.grades_section(cohort.histories, grades),
         figures.tree_section(his.forest, his.encoder),
-        Section(title="Agreement and importance", charts=[*his.consensus(), _importance_chart(ranked)]),
+        Section(
+            title="Agreement and importance",
+            charts=[*his.consensus(), importance_chart(ranked, "What the study's forest relies on")],
+        ),
         figures.selection_section(cohort.histories, grades, out_of_bag),
         figures.tiers_section(issued, all_scores, selection.tier_cutoffs(out_of_bag.annual)),
     ]
@@ -165,17 +169,3 @@ def _concordance(later: Histories, risks: dict[str, Floats]) -> Table:
     failed, time = _default_only(later)
     rows = [[name, f"{ml.concordance_index(failed, time, risk):.3f}"] for name, risk in risks.items()]
     return Table(title=f"On the {len(later):,} later loans", columns=["Fitted on the cohort", "Concordance"], rows=rows)
-
-
-def _importance_chart(ranked: list[Measured]) -> Chart:
-    top = ranked[:15]
-    return Chart(
-        title="What the study's forest relies on",
-        x_label="Input",
-        y_label="Share of importance",
-        x_format="text",
-        y_format="percent",
-        series=[series("Importance", [item["label"] for item in top], [item["value"] for item in top], "bar")],
-        horizontal=True,
-        caption="Each input's share of the log-rank statistic over all splits.",
-    )

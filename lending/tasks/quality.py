@@ -103,12 +103,12 @@ def select(as_of: date | None) -> Selection:
     selection.keep_complete(QualityModel.required)
     known_by = months.number(pl.col("snapshot") if as_of is None else pl.min_horizontal("snapshot", pl.lit(as_of)))
     selection.keep(
-        months.number(pl.col("issued")) + pl.col("term") + months.REPORTING_LAG <= known_by,
+        months.number("issued") + pl.col("term") + months.REPORTING_LAG <= known_by,
         "Too recent: its cohort had not yet run its whole term",
     )
     charged_off = pl.col("status").is_in(["charged_off", "default"])
-    ended = months.number(pl.col("last_payment")) + charged_off * (1 + months.REPORTING_LAG)
-    ended_in_time = pl.lit(True) if as_of is None else (ended <= months.number(pl.lit(as_of))).fill_null(True)
+    ended = months.number("last_payment") + charged_off * (1 + months.REPORTING_LAG)
+    ended_in_time = pl.lit(True) if as_of is None else (ended <= months.month_number(as_of)).fill_null(True)
     selection.keep((charged_off | pl.col("status").is_in(ENDED)) & ended_in_time, "Outcome not yet known")
     selection.rows = selection.rows.with_columns(charged_off=charged_off)
     return selection

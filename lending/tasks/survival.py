@@ -18,10 +18,11 @@ from lending.investing.backtest import Backtest, Tested
 from lending.investing.book import Book
 from lending.investing.caution import Caution
 from lending.investing.forecaster import Fit, Forecaster
-from lending.investing.histories import Histories, month_number
+from lending.investing.histories import Histories
 from lending.investing.outlook import Outlook
 from lending.investing.unemployment import FEATURE, Unemployment
 from lending.investing.walkforward import Correction, Period
+from lending.months import month_number
 from lending.reports import Metric, Report
 from lending.tasks.base import Engine, Model, Options
 from models.columns import TERMS

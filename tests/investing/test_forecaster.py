@@ -10,8 +10,9 @@ import ml
 from lending.investing import figures, forecaster, trend
 from lending.investing.book import Book
 from lending.investing.forecaster import Forecaster
-from lending.investing.histories import DEFAULTED, month_number
+from lending.investing.histories import DEFAULTED
 from lending.investing.unemployment import FEATURE, Unemployment
+from lending.months import month_number
 from tests.investing.made import drawn
 
 

@@ -4,7 +4,8 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lending.investing.histories import CENSORED, DEFAULTED, PREPAID, month_number, usable
+from lending.investing.histories import CENSORED, DEFAULTED, PREPAID, usable
+from lending.months import month_number
 from tests.investing.made import ISSUED, infer, loan
 
 START = month_number(ISSUED)
