@@ -25,10 +25,12 @@ class Pricing:
     def fit(cls, predicted: np.ndarray, loans: pl.DataFrame) -> Self:
         """`predicted` must come from a model that was fitted before these loans."""
         errors = grade_index(loans) - predicted
+        # A shift in these months is no longer an error once the model has learned them. The next may go either way.
+        either_way = np.array([errors, errors - 2 * errors.mean()])
         groups = np.array_split(np.argsort(predicted, kind="stable"), int(np.clip(len(loans) // 300, 1, 8)))
         return cls(
             predicted=np.array([predicted[group].mean() for group in groups]),
-            errors=np.array([np.quantile(errors[group], TAILS) for group in groups]),
+            errors=np.array([np.quantile(either_way[:, group], TAILS) for group in groups]),
             rates=_latest_rates(loans),
             month=months.iso(loans.select(pl.col("issued").max()).item()),
         )

@@ -1,11 +1,15 @@
+from datetime import date
 from itertools import permutations
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.special import expit
 
 from lending.fitting.additive import Additive
+from lending.fitting.pricing import Pricing
 from lending.fitting.surface import Surface
+from models.columns import SUB_GRADES
 
 rng = np.random.default_rng(0)
 AXES = [np.geomspace(1000, 30000, 8), np.arange(600.0, 851, 5), np.arange(5.0, 40)]
@@ -47,3 +51,10 @@ def test_additive_finds_a_bend_and_what_missing_means():
     model = Additive.fit(X, y, pieces=4, alpha=1)
     asked = np.array([[0, 0], [1.5, 0], [-1.5, 0], [0, np.nan], [1e9, 0], [np.nan, 0]])
     np.testing.assert_allclose(model.predict(asked), expit(np.array([-1, 0.5, 0.5, 1, 1, 0])), atol=0.05)
+
+
+def test_a_past_shift_in_grading_widens_the_range_both_ways():
+    predicted = rng.uniform(10, 20, 3000)
+    given = np.rint(predicted - 3 + rng.normal(0, 1, 3000)).astype(int)
+    loans = pl.DataFrame({"sub_grade": np.array(SUB_GRADES)[given - 1], "rate": given / 2, "issued": date(2011, 1, 1)})
+    assert np.ravel(Pricing.fit(predicted, loans).range(np.array([15.4]))).tolist() == [12, 15, 19]

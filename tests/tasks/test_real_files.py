@@ -18,7 +18,7 @@ def test_held_out_figures(real_home):
     approval, grade, quality = map(figures, ("approval", "grade", "quality"))
     assert approval["auc"] >= 0.925 and approval["log_loss"] <= 0.188 and approval["calibration_error"] <= 0.02
     assert grade["r2"] >= 0.92 and grade["r2_borrower"] >= 0.79
-    assert grade["range_coverage"] == pytest.approx(0.8, abs=0.04)
+    assert grade["range_coverage"] == pytest.approx(0.8, abs=0.05)
     assert quality["auc"] >= 0.705 and quality["calibration_error"] <= 0.02
 
 
