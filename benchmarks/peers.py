@@ -67,6 +67,10 @@ class Ydf:
         ).train({"X": X, "y": y})
 
     def predictor(self, X: np.ndarray, threads: int) -> Callable[[], Any]:
+        try:
+            self.model.predict({"X": X[:1]})
+        except ValueError:  # its fast engines refuse the trees of the long tables as too large
+            return lambda: self.model.predict({"X": X}, num_threads=threads, use_slow_engine=True)
         return lambda: self.model.predict({"X": X}, num_threads=threads)
 
 

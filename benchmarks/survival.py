@@ -78,7 +78,12 @@ def main() -> None:
     ]
     gap = ours["concordance"] - theirs["concordance"]
     rows += [
-        ["", f"{theirs['fit'] / ours['fit']:.0f}× faster", f"{gap:+.4f}", f"{theirs['size'] / ours['size']:.0f}× less"]
+        [
+            "Loanforest against it",
+            f"{theirs['fit'] / ours['fit']:.0f}× faster",
+            f"{gap:+.4f}",
+            f"{theirs['size'] / ours['size']:.0f}× less",
+        ]
     ]
     print(machine("scikit-survival"))
     print(f"{name}: {len(data.X):,} rows, {data.X.shape[1]} columns, {TREES} trees, leaves of {LEAF}.\n")

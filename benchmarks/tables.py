@@ -106,7 +106,7 @@ SYNTHETIC = [
     Table("wide, numbers", False, partial(numbers, 2_000, 200)),
     Table("medium, 5 classes", True, partial(classes, 30_000, 20, 5)),
     Table("one-hot, 2 classes", True, partial(one_hot, 10_000, 196)),
-    # The peers would need most of an hour for 100 trees on these, so every library grows 10.
+    # The peers would need hours for 100 trees on these, so every library grows 10.
     Table("long, 2 classes", True, partial(classes, 1_000_000, 10, 2), n_trees=10),
     Table("long, numbers", False, partial(numbers, 1_000_000, 4), n_trees=10),
 ]

@@ -12,7 +12,7 @@ from ml.simd import count, load
 from ml.threads import in_blocks
 
 N_CUTS = MISSING - 1
-SORTED_AT_ONCE = 500_000  # values, on each thread
+SORTED_AT_ONCE = 60_000  # values, on each thread
 GROUP = 16  # a value is compared with 16 signposts, then with the 16 edges of one group
 WIDTH_SHARE = 0.1  # the share of the cuts that is placed by distance rather than by rank
 
@@ -27,7 +27,14 @@ class Bins:
         self.signposts[:, -1] = np.inf
 
     def __reduce__(self) -> tuple:
-        return Bins, (self.edges, self.categorical)
+        used = np.isfinite(self.edges)
+        return _unpickle_bins, (self.edges[used], used.sum(axis=1, dtype=np.uint8), self.categorical)
+
+
+def _unpickle_bins(used: np.ndarray, counts: np.ndarray, categorical: np.ndarray) -> Bins:
+    edges = np.full((len(counts), CODES), np.inf, np.float32)
+    edges[np.arange(CODES) < counts[:, None]] = used
+    return Bins(edges, categorical)
 
 
 def find_bins(

@@ -10,7 +10,8 @@ from ml.threads import in_blocks
 from ml.trees import Trees
 from ml.walking import CROWD, N_REGISTERS, REACHED, ROW, launch, transpose, walk
 
-BLOCK = 8192  # rows that go through a tree while it is in the cache
+BLOCK = 40_000  # rows that go through a tree while it is in the cache
+WIDE_BLOCK = 2048  # the same where each row has many results, which must stay there too
 WALKERS = 512  # with fewer rows than this, several trees are walked at once
 THREADED = 50_000  # walks below which starting threads costs more than it saves
 
@@ -62,7 +63,7 @@ def average(
         def run(rows: slice) -> None:
             _average(*model, codes[rows], voters[rows], *_scratch(codes[rows]), means[rows])
 
-        in_blocks(run, len(codes), BLOCK, n_threads)
+        in_blocks(run, len(codes), BLOCK if leaves.width <= 16 else WIDE_BLOCK, n_threads)
     return means
 
 
@@ -74,7 +75,7 @@ def apply(trees: Trees, codes: np.ndarray, n_threads: int, which: slice = slice(
     def run(rows: slice) -> None:
         _apply(trees.nodes, roots, trees.numbers, trees.subsets, codes[rows], *_scratch(codes[rows]), reached[rows])
 
-    in_blocks(run, len(codes), BLOCK // 4, n_threads if reached.size >= THREADED else 1)
+    in_blocks(run, len(codes), WIDE_BLOCK, n_threads if reached.size >= THREADED else 1)
     return reached
 
 

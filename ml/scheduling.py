@@ -20,7 +20,7 @@ from ml.trees import join, narrow
 Progress = Callable[[int, int], object]
 Batch = tuple[Grown, np.ndarray]
 
-BATCH_ROWS = 400_000  # rows times trees in a batch: enough to hide its set-up, few enough for steady progress
+BATCH_ROWS = 100_000  # rows times trees in a batch: enough to hide its set-up, few enough for steady progress
 
 
 @dataclass(frozen=True)
