@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from benchmarks.explaining import as_shap_model
 
 import ml
+from benchmarks.explaining import as_shap_model
 from tests.ml import naive
 from tests.ml.samples import TASKS, features, forest, sample
 
