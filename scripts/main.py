@@ -1,5 +1,6 @@
 """The entry point. Subcommands import their heavy libraries only when they run, which keeps `--help` instant."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -44,3 +45,12 @@ def main(ctx: click.Context) -> None:
 
         progress.show()
         ctx.call_on_close(lambda: progress.show(False))
+
+
+def run() -> None:
+    """The installed command. The libraries' million long-lived objects are not worth searching for garbage."""
+    gc.set_threshold(200_000)
+    try:
+        main()
+    finally:
+        gc.freeze()  # spares the collections that Python makes on its way out
