@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 ESTIMATORS = ["forests", "survival", "explaining", "ordinal", "first_use"]
-APPLICATION = ["loading", "serving", "commands"]
+APPLICATION = ["loading", "serving", "commands", "full_size"]
 
 failed = []
 for name in sys.argv[1:] or ESTIMATORS + APPLICATION:

@@ -1,10 +1,9 @@
-"""`loanforest load` beside pandas and a raw COPY: `python -m benchmarks.loading [--full]`.
+"""`loanforest load` beside pandas and a raw COPY: `python -m benchmarks.loading`.
 
 Every case gets an empty database. PostgreSQL is a throwaway cluster with its default settings. Loanforest is timed
 as a whole command, with start-up and migration; the others without their imports.
 """
 
-import argparse
 import gzip
 import os
 import shutil
@@ -23,7 +22,6 @@ from tests.postgres import Cluster, running_cluster
 
 ENGINES = ("PostgreSQL", "SQLite")
 COMPARED = {"loans": 200_000, "rejections": 2_000_000}
-FULL = {"loans": 2_260_000, "rejections": 27_600_000}
 COMMAND = Path(sys.executable).with_name("loanforest")
 
 
@@ -31,7 +29,8 @@ def loanforest(*arguments: object, **environment: str) -> tuple[float, int]:
     """The seconds and peak bytes of one command."""
     start = time.perf_counter()
     command = [str(word) for word in (COMMAND, *arguments)]
-    with subprocess.Popen(command, env=os.environ | environment, stderr=subprocess.PIPE) as process:
+    env = os.environ | environment
+    with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         said = process.stderr.read() if process.stderr else b""
         _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -112,31 +111,10 @@ def comparison(folder: Path, cluster: Cluster) -> str:
     return markdown(header, rows)
 
 
-def scaling(folder: Path, cluster: Cluster) -> str:
-    tenth = sample(folder / "tenth", {kind: size // 10 for kind, size in FULL.items()})
-    full = sample(folder / "full", FULL)
-    rows = []
-    for kind in FULL:
-        for engine in ENGINES:
-            measured = []
-            for path in (tenth[kind], full[kind]):
-                with empty_database(engine, cluster) as environment:
-                    measured.append(loanforest("load", path, **environment))
-            (small, _), (large, _) = measured
-            cells = [f"{duration(seconds)}, {peak / 1e6:.0f} MB" for seconds, peak in measured]
-            rows.append([f"{FULL[kind]:,} {kind}", engine, *cells, f"{large / small:.1f}×"])
-    return markdown([".csv.gz", "Database", "A tenth: time, peak memory", "Full size", "Time, full ÷ tenth"], rows)
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--full", action="store_true", help="time the full size and a tenth of it instead (10 GB of disk)"
-    )
-    measure = scaling if parser.parse_args().full else comparison
     print(machine("polars", "pandas", "psycopg2-binary", "adbc-driver-sqlite"))
     with tempfile.TemporaryDirectory() as folder, running_cluster(settings="") as cluster:
-        print(measure(Path(folder), cluster))
+        print(comparison(Path(folder), cluster))
 
 
 if __name__ == "__main__":
