@@ -19,7 +19,7 @@ ROWS, COLUMNS, CLASSES = 30_000, 17, 35
 
 
 def table() -> tuple[str, np.ndarray, np.ndarray]:
-    """Standardised, without which the peers do not converge."""
+    """Standardised, which the peers' optimisers prefer."""
     if not tables.LOANS.exists():
         random = np.random.default_rng(0)
         X = random.normal(size=(ROWS, COLUMNS))
