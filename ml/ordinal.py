@@ -10,7 +10,6 @@ Each costs rows × columns², which suits up to a few hundred columns.
 """
 
 import warnings
-from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -22,12 +21,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import ThreadpoolController
 
-from ml.threads import count_threads, run_all
+from ml.threads import count_threads, run_all, without_library_threads
 
 _BLOCK_CELLS = 500_000
-_thread_pools = cache(ThreadpoolController)
 _FITTED = ("classes_", "coef_", "thresholds_", "coef_se_", "thresholds_se_")
 
 
@@ -169,8 +166,7 @@ class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
         spread = np.where(varies, np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows)), np.inf)
         rows /= spread
         likelihood = _Likelihood(rows, codes, weight, self.alpha / spread**2)
-        # BLAS's own threads spin, which on a busy machine makes a fit many times slower.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with without_library_threads():
             parameters, hessian, self.n_iter_ = _minimize(likelihood, self.max_iter, self.tol)
             covariance, unknown = _invert(hessian)
 

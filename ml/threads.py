@@ -2,15 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
 import joblib
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _cores = cache(joblib.cpu_count)
+_libraries = cache(ThreadpoolController)
+
+
+def without_library_threads() -> AbstractContextManager[object]:
+    """Keep BLAS and OpenMP to one thread. Theirs spin while idle, which stalls a fit on a busy machine."""
+    return _libraries().limit(limits=1)
 
 
 def count_threads(n_jobs: int | None) -> int:

@@ -7,13 +7,12 @@ trend's, with the default hazard multiplied by that ratio.
 """
 
 from dataclasses import asdict, dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 import ml
 from lending import progress
@@ -27,7 +26,7 @@ from lending.investing.outlook import Outlook, Risks
 from lending.investing.trend import Hazard, Matrix, Scaler
 from lending.tasks.base import Engine
 from ml.compiling import cached
-from ml.threads import count_threads, in_blocks, run_all
+from ml.threads import count_threads, in_blocks, run_all, without_library_threads
 from models.columns import TERMS
 
 TREES = 100
@@ -37,7 +36,6 @@ LEAST_DEFAULTS = 40
 
 _MOST_ROWS_A_TREE = 100_000
 _BLOCK = 8192  # rows whose leaves are held at once
-_libraries = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -133,7 +131,7 @@ def fit(book: Book, engine: Engine = "own") -> Fit:
     matrix, loans = encoder.transform(book.listings), book.histories
     scaler = Scaler.fit(matrix)
     scaled = scaler.transform(matrix)
-    with _libraries().limit(limits=1):  # on matrices this narrow, idle threads cost more than busy ones save
+    with without_library_threads():
         default, prepay = run_all(partial(Hazard.fit, scaled, loans), (DEFAULTED, PREPAID), count_threads(None))
 
     grown = _grow(matrix, loans, engine)
