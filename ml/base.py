@@ -13,14 +13,13 @@ from ml.binning import Bins, encode, find_bins
 from ml.describing import describe
 from ml.explaining import expected_value, shapley_values
 from ml.indicators import list_indicators
-from ml.layout import CODES, LOG_RANK, Rules, Table
+from ml.layout import LOG_RANK, Rules, Table
 from ml.parameters import check_parameters, make_rules
 from ml.predicting import Leaves
+from ml.predictor import STATE_FORMAT, read_trees
 from ml.scheduling import Job, Progress, grow_forest
 from ml.threads import count_threads
-from ml.trees import Trees, pack, require, unpack
-
-STATE_FORMAT = 1
+from ml.trees import Trees, pack, require
 
 
 class TreeModel(BaseEstimator):
@@ -195,29 +194,27 @@ class TreeModel(BaseEstimator):
     def from_state(cls, state: dict[str, Any]) -> Self:
         """The model that `to_state` described. Raises ValueError if the state is damaged."""
         try:
-            if state["format"] != STATE_FORMAT:
-                raise ValueError(f"The model has format {state['format']!r}; this version reads {STATE_FORMAT}.")
+            bins, trees = read_trees(state)
             model = cls(**state["parameters"])
             check_parameters(model, cls._criterion_name)
-            model._restore(state)
+            model._restore(state, bins, trees)
         except (AttributeError, IndexError, KeyError, TypeError) as error:
             raise ValueError(f"The model is damaged: {error!r}.") from error
         return model
 
-    def _restore(self, state: dict[str, Any]) -> None:
-        edges, categorical = np.array(state["edges"], np.float32, order="C"), np.array(state["categorical"], bool)
-        require(categorical.ndim == 1 and edges.shape == (len(categorical), CODES), "the bins have the wrong shape")
-        require((edges[:, :-1] <= edges[:, 1:]).all(), "the bins are out of order")
-        self._bins, self.n_features_in_ = Bins(edges, categorical), len(edges)
+    def _restore(self, state: dict[str, Any], bins: Bins, trees: Trees) -> None:
+        self._bins, self.n_features_in_ = bins, trees.n_features
         self._categories = dict(state["categories"])
-        require(set(self._categories) <= set(np.flatnonzero(categorical)), "labels belong to no categorical feature")
+        require(set(self._categories) <= set(np.flatnonzero(bins.categorical)), "labels belong to a numeric feature")
         fitted = state["fitted"]
         optional = [name for name in ("feature_names_in_", "feature_importances_", "oob_score_") if name in fitted]
         for name in (*self._saved, *optional):
             setattr(self, name, np.array(fitted[name], object) if isinstance(fitted[name], list) else fitted[name])
         for name in ("feature_importances_", "feature_names_in_"):
-            require(name not in fitted or getattr(self, name).shape == (len(edges),), f"{name} has the wrong shape")
-        self._set_trees(unpack(state["trees"], len(edges)))
+            require(
+                name not in fitted or getattr(self, name).shape == bins.categorical.shape, f"{name} has the wrong shape"
+            )
+        self._set_trees(trees)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_leaves_by_voting"}

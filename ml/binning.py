@@ -10,6 +10,7 @@ from ml.compiling import inline, kernel
 from ml.layout import CODES, MISSING
 from ml.simd import count, load
 from ml.threads import in_blocks
+from ml.trees import require
 
 N_CUTS = MISSING - 1
 SORTED_AT_ONCE = 60_000  # values, on each thread
@@ -25,6 +26,14 @@ class Bins:
         self.categorical = np.array(categorical, bool)
         self.signposts = self.edges[:, GROUP - 1 :: GROUP].copy()  # the last edge of each group
         self.signposts[:, -1] = np.inf
+
+    @classmethod
+    def checked(cls, edges: np.ndarray, categorical: np.ndarray) -> "Bins":
+        """Bins from a saved state."""
+        edges, categorical = np.asarray(edges, np.float32), np.asarray(categorical, bool)
+        require(categorical.ndim == 1 and edges.shape == (len(categorical), CODES), "the bins have the wrong shape")
+        require((edges[:, :-1] <= edges[:, 1:]).all(), "the bins are out of order")
+        return cls(edges, categorical)
 
     def __reduce__(self) -> tuple:
         used = np.isfinite(self.edges)

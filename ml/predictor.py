@@ -1,0 +1,59 @@
+"""A saved forest that only answers. It needs no scikit-learn, whose import takes longer than most files' scoring."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from ml import predicting
+from ml.binning import Bins, encode
+from ml.explaining import expected_value, shapley_values
+from ml.threads import count_threads
+from ml.trees import Trees, require, unpack
+
+STATE_FORMAT = 1
+
+
+def read_trees(state: dict[str, Any]) -> tuple[Bins, Trees]:
+    """The bins and the trees in any tree model's state, checked so that no kernel can be led astray."""
+    if state["format"] != STATE_FORMAT:
+        raise ValueError(f"The model has format {state['format']!r}; this version reads {STATE_FORMAT}.")
+    bins = Bins.checked(state["edges"], state["categorical"])
+    return bins, unpack(state["trees"], len(bins.edges))
+
+
+class Predictor:
+    """Trees with one number in each leaf: a regression's, or the chance of the second of two classes.
+
+    X is a matrix of numbers. The methods mean what the estimators' do, and use every core.
+    """
+
+    def __init__(self, bins: Bins, trees: Trees) -> None:
+        require(len(trees.grown.mean), "the leaves have no single values")
+        self._bins, self._trees, self._leaves = bins, trees, predicting.Leaves(trees.grown.mean)
+        self.n_leaves_ = len(trees.grown.mean)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        if state["categories"] or state["parameters"].get("voting", "mean") != "mean":
+            raise ValueError("A model with columns of labels or majority voting needs ml.from_state.")
+        return cls(*read_trees(state))
+
+    def _encode(self, X: np.ndarray) -> np.ndarray:
+        return encode(self._bins, np.ascontiguousarray(X, np.float32), count_threads(None))
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return predicting.average(self._trees, self._leaves, self._encode(X), count_threads(None))[:, 0]
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        chance = self.predict(X)
+        return np.column_stack([1 - chance, chance])
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        return predicting.apply(self._trees, self._encode(X), count_threads(None))
+
+    def contributions(self, X: np.ndarray) -> np.ndarray:
+        return shapley_values(self._trees, self._leaves.values, self._encode(X), count_threads(None))
+
+    @property
+    def expected_value_(self) -> float:
+        return expected_value(self._trees, self._leaves.values)
