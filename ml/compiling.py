@@ -10,7 +10,7 @@ import numba
 from numba.core import event
 
 # numba checks only a kernel's own file before it trusts its cache, but ours inline code from other files.
-_SHARED = ["compiling", "simd", "layout", "walking"]
+_SHARED = ["compiling", "simd", "layout", "walking", "sweeping"]
 _SHARED += ["sampling", "criteria", "histograms", "indicators", "small_nodes", "splitting"]
 _DIGEST = hashlib.sha256(b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in _SHARED))
 

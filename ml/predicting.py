@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ml import sweeping
 from ml.compiling import inline, kernel
 from ml.simd import BYTES
 from ml.threads import in_blocks
@@ -17,6 +18,7 @@ THREADED = 50_000  # walks below which starting threads costs more than it saves
 
 EVERY_TREE = np.empty((0, 0), np.uint8)
 _NO_STARTS, _NO_COLUMNS = np.empty(0, np.int64), np.empty(0, np.uint32)
+_NO_MEANS, _NO_LEAVES = np.empty((0, 0)), np.empty((0, 0), np.int32)
 
 
 class Leaves(NamedTuple):
@@ -58,6 +60,8 @@ def average(
     model = (trees.nodes, trees.roots, trees.numbers, trees.subsets, leaves.values, leaves.starts, leaves.columns)
     if len(codes) * len(trees.roots) < THREADED:
         _average(*model, codes, voters, *_scratch(codes), means)
+    elif not len(voters) and (plan := sweeping.plan_for(trees, len(codes))):
+        _sweep_all(plan, leaves, codes, n_threads, means=means)
     else:
 
         def run(rows: slice) -> None:
@@ -71,12 +75,30 @@ def apply(trees: Trees, codes: np.ndarray, n_threads: int, which: slice = slice(
     """The leaf that each row reaches in each tree: (rows, trees), numbered through the whole forest."""
     roots = trees.roots[which]
     reached = np.empty((len(codes), len(roots)), np.int32)
+    if len(roots) == len(trees) and reached.size >= THREADED and (plan := sweeping.plan_for(trees, len(codes))):
+        _sweep_all(plan, Leaves(np.empty(0)), codes, n_threads, reached=reached)
+        return reached
 
     def run(rows: slice) -> None:
         _apply(trees.nodes, roots, trees.numbers, trees.subsets, codes[rows], *_scratch(codes[rows]), reached[rows])
 
     in_blocks(run, len(codes), WIDE_BLOCK, n_threads if reached.size >= THREADED else 1)
     return reached
+
+
+def _sweep_all(
+    plan: sweeping.Plan,
+    leaves: Leaves,
+    codes: np.ndarray,
+    n_threads: int,
+    means: np.ndarray = _NO_MEANS,
+    reached: np.ndarray = _NO_LEAVES,
+) -> None:
+    def run(rows: slice) -> None:
+        scratch = sweeping.make_scratch(plan, codes.shape[1])
+        _sweep(plan, leaves.values, leaves.starts, leaves.columns, codes[rows], scratch, means[rows], reached[rows])
+
+    in_blocks(run, len(codes), BLOCK, min(n_threads, len(codes) // sweeping.ROWS))
 
 
 @inline
@@ -153,3 +175,36 @@ def _apply(
             for row in range(len(codes)):
                 leaves[row, tree] = numbers[registers[REACHED, (tree - first) * len(codes) + row]]
         first = end
+
+
+@kernel
+def _sweep(
+    plan: sweeping.Plan,
+    values: np.ndarray,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    codes: np.ndarray,
+    scratch: sweeping.Scratch,
+    means: np.ndarray,
+    reached: np.ndarray,
+) -> None:
+    """Fill `means` or `reached`, whichever has rows. Sums are taken in the order of a walk's, so they are the same."""
+    n_trees, leaves = len(plan.first_leaves) - 1, scratch.leaves
+    for start in range(0, len(codes), sweeping.ROWS):
+        rows = slice(start, start + sweeping.ROWS)
+        sums, found = means[rows], reached[rows]
+        sweeping.put_tests(plan, codes[rows], scratch)
+        for tree in range(n_trees):
+            sweeping.sweep(plan, tree, scratch)
+            first = plan.first_leaves[tree]
+            for row in range(len(found)):
+                found[row, tree] = first + leaves[row]
+            if len(starts):
+                for row in range(len(sums)):
+                    _add_leaf(values, starts, columns, first + leaves[row], sums, row)
+            else:
+                for row in range(len(sums)):
+                    sums[row, 0] += values[np.uintp(first + leaves[row])]
+        for row in range(len(sums)):
+            for column in range(sums.shape[1]):
+                sums[row, column] /= n_trees

@@ -172,6 +172,19 @@ def count(typing: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def as_bits(typing: Any, mask: Any) -> Any:
+    """A comparison of 32 lanes as an integer, with the first lane in the lowest bit."""
+    return types.uint32(mask), lambda context, builder, _, args: builder.bitcast(args[0], ir.IntType(32))
+
+
+@intrinsic
+def as_mask(typing: Any, bits: Any) -> Any:
+    """The bits of an integer as the lanes of a comparison."""
+    mask = Vector(types.boolean, bits.bitwidth)
+    return mask(bits), lambda context, builder, _, args: builder.bitcast(args[0], context.get_value_type(mask))
+
+
+@intrinsic
 def largest(typing: Any, vector: Any) -> Any:
     """The largest lane."""
 
@@ -215,5 +228,6 @@ _define(operator.mul, "fmul", "mul")
 _define(operator.truediv, "fdiv", "udiv")
 _define(operator.and_, "and_", "and_")
 _define(operator.or_, "or_", "or_")
+_define(operator.xor, "xor", "xor")
 for _operation, _symbol in [(operator.gt, ">"), (operator.ge, ">="), (operator.eq, "==")]:
     _define(_operation, "fcmp_ordered", "icmp_unsigned", _symbol)
