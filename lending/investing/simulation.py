@@ -6,12 +6,13 @@ compounded to a year: close to the managed return, and below zero exactly when l
 """
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from lending import amortization
 from lending.amortization import LONGEST_TERM, Floats
@@ -26,6 +27,10 @@ RECESSION_HAZARD = 2.0
 _DRAWS = 4_000
 _MOST_LOANS = 100
 _SCALES = 0.05, 30.0
+_FORTUNES = 1024  # equally likely steps, from the earliest default up
+_PAYOFFS, _STRIDE = 128, 79  # near the golden ratio, so that any run of fortunes gets a fair mix of payoff months
+_ECONOMY = ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS)  # evenly spread, so that the tails are always reached
+_CUBIC = np.linalg.qr(np.vander(_ECONOMY, 4))[0]  # projecting on these columns fits a cubic in the economy
 
 
 class Spread(TypedDict):
@@ -72,24 +77,27 @@ def simulate(risks: Risks, invested: Floats, expected: float) -> Scenarios:
     downturn = np.where(np.arange(LONGEST_TERM + 1) <= RECESSION_MONTHS, RECESSION_HAZARD, 1.0)
     recession = replace(usual, default_by_age=usual.default_by_age * downturn)
 
-    economy = ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS)  # evenly spread, so that the tails are always reached
-
     def draw(risks: Risks, correlation: float) -> Floats:
         curves = risks.curves()
         yields = _monthly_yields(
-            ndtri(np.minimum(curves.default.cumsum(axis=1), 1)),
+            curves.default.cumsum(axis=1),
             curves.prepay.cumsum(axis=1),
             curves.default_return * dollars[:, None],
             curves.prepay_return * dollars[:, None],
             at_work,
-            economy,
-            correlation,
-            np.random.default_rng(0),
+            _fortunes(_MOST_LOANS, correlation),
         )
-        shared = np.polynomial.Polynomial.fit(economy, yields, 3)(economy)
+        shared = _CUBIC @ (yields @ _CUBIC)
         return _annual(shared + own_luck * (yields - shared))
 
     return Scenarios(draw(usual, 0.0), draw(usual, CORRELATION), draw(recession, CORRELATION))
+
+
+@lru_cache(maxsize=2)
+def _fortunes(loans: int, correlation: float) -> NDArray[np.uint16]:
+    """Each loan's fortune in each draw. They depend on no portfolio, so all portfolios meet the same luck."""
+    own = np.random.default_rng(0).permuted(np.tile(_ECONOMY, (loans, 1)), axis=1)
+    return (ndtr(np.sqrt(correlation) * _ECONOMY + np.sqrt(1 - correlation) * own) * _FORTUNES).astype(np.uint16)
 
 
 def _annual(monthly: Floats) -> Floats:
@@ -105,35 +113,35 @@ def _scaled_to(risks: Risks, dollars: Floats, at_work: Floats, expected: float) 
         profit = dollars @ (curves.default * curves.default_return + curves.prepay * curves.prepay_return).sum(axis=1)
         return float(_annual(profit / np.vdot(curves.default + curves.prepay, at_work))) - expected
 
-    low, high = np.log(_SCALES)
-    if excess(low) <= 0 or excess(high) >= 0:
+    try:
+        return scaled(brentq(excess, *np.log(_SCALES), xtol=0.005))
+    except ValueError:  # no scale gives that return
         return risks
-    return scaled(brentq(excess, low, high, xtol=0.005))
 
 
 @cached(nogil=True)
 def _monthly_yields(
-    thresholds: Floats,
+    defaulted_by: Floats,
     prepaid_by: Floats,
     default_profit: Floats,
     prepay_profit: Floats,
     at_work: Floats,
-    economy: Floats,
-    correlation: float,
-    random: np.random.Generator,
+    fortunes: NDArray[np.uint16],
 ) -> Floats:
-    profit, worked = np.zeros(len(economy)), np.zeros(len(economy))
-    shared, own = np.sqrt(correlation) * economy, np.sqrt(1 - correlation)
-    for loan in range(len(thresholds)):
-        # The month of a payoff moves the result little, so it is read from a table of quantiles.
-        payoffs = np.searchsorted(prepaid_by[loan], (np.arange(128) + 0.5) / 128 * prepaid_by[loan, -1])
-        for draw in range(len(economy)):
-            fortune = shared[draw] + own * random.standard_normal()
-            if fortune < thresholds[loan, -1]:
-                month = np.searchsorted(thresholds[loan], fortune)
-                profit[draw] += default_profit[loan, month]
+    """Tabulate what each fortune brings a loan, so that a draw is one look-up."""
+    totals, outcomes = np.zeros((fortunes.shape[1], 2)), np.empty((_FORTUNES, 2))
+    for loan in range(len(defaulted_by)):
+        payoffs = np.searchsorted(prepaid_by[loan], (np.arange(_PAYOFFS) + 0.5) / _PAYOFFS * prepaid_by[loan, -1])
+        month = 0
+        for fortune in range(_FORTUNES):
+            while month <= LONGEST_TERM and defaulted_by[loan, month] * _FORTUNES < fortune + 0.5:
+                month += 1
+            if month <= LONGEST_TERM:
+                outcomes[fortune, 0], outcomes[fortune, 1] = default_profit[loan, month], at_work[loan, month]
             else:
-                month = payoffs[int(random.random() * 128)]
-                profit[draw] += prepay_profit[loan, month]
-            worked[draw] += at_work[loan, month]
-    return profit / worked
+                payoff = payoffs[fortune * _STRIDE % _PAYOFFS]
+                outcomes[fortune, 0], outcomes[fortune, 1] = prepay_profit[loan, payoff], at_work[loan, payoff]
+        for draw, fortune in enumerate(fortunes[loan]):
+            totals[draw, 0] += outcomes[fortune, 0]
+            totals[draw, 1] += outcomes[fortune, 1]
+    return totals[:, 0] / totals[:, 1]
