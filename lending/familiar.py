@@ -70,7 +70,9 @@ def notes(frame: pl.DataFrame, remarks: Sequence[tuple[pl.Expr, str]]) -> pl.Ser
 
     Rows are keyed by a bit for each remark, so the text is joined once for each distinct set and not for each row.
     """
-    bits = [condition.fill_null(False).cast(pl.UInt64) * (1 << i) for i, (condition, _) in enumerate(remarks)]
-    keys = frame.select(key=pl.sum_horizontal(pl.repeat(0, pl.len(), dtype=pl.UInt64), *bits))["key"]
+    held = frame.with_columns(condition.alias(str(i)) for i, (condition, _) in enumerate(remarks))
+    made = [i for i in range(len(remarks)) if held[str(i)].any()]
+    bits = [pl.col(str(i)).fill_null(False).cast(pl.UInt64) * (1 << i) for i in made]
+    keys = held.select(key=pl.sum_horizontal(pl.repeat(0, pl.len(), dtype=pl.UInt64), *bits))["key"]
     texts = {key: "; ".join(t for i, (_, t) in enumerate(remarks) if key >> i & 1) or None for key in keys.unique()}
     return keys.replace_strict(texts, return_dtype=pl.String).cast(pl.String).alias("note")

@@ -5,14 +5,17 @@ A task asks for features by the moment at which they become known, so an outcome
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
-from sklearn.feature_extraction import DictVectorizer
 
 from lending import months
 from models.columns import COLUMNS, SUB_GRADES, Moment, Type
+
+if TYPE_CHECKING:
+    from sklearn.feature_extraction import DictVectorizer
 
 RARE = 20  # a category seen fewer times than this gets no column of its own
 
@@ -99,12 +102,12 @@ class Encoder:
     A number that is unknown becomes NaN, and a category that is unknown or unseen becomes zeros.
     """
 
-    def __init__(self, vectorizer: DictVectorizer) -> None:
-        self.vectorizer = vectorizer
-        self.names: list[str] = list(vectorizer.feature_names_)  # one for each matrix column: "dti", "purpose=car"
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = list(names)  # one for each matrix column: "dti", "purpose=car"
         self.sources = [name.partition("=")[0] for name in self.names]  # the feature behind each matrix column
         self.features = list(dict.fromkeys(self.sources))
         self.columns = columns_of(self.features)
+        self._encodings = list(map(_encoding, self.names))
 
     @classmethod
     def fit(cls, frame: pl.DataFrame, names: Sequence[str]) -> Self:
@@ -117,16 +120,18 @@ class Encoder:
                 vocabulary += [{feature.name: category} for category in common.sort()]
             elif len(known) >= min(RARE, len(frame)):
                 vocabulary.append({feature.name: 0.0})
-        return cls(DictVectorizer(dtype=np.float32, sparse=False, sort=False).fit(vocabulary))
+        return cls(_new_vectorizer().fit(vocabulary).feature_names_)
+
+    @cached_property
+    def vectorizer(self) -> "DictVectorizer":
+        """Rebuilt from the saved vocabulary when it is asked for."""
+        vectorizer = _new_vectorizer()
+        vectorizer.feature_names_ = list(self.names)
+        vectorizer.vocabulary_ = {name: j for j, name in enumerate(self.names)}
+        return vectorizer
 
     def transform(self, frame: pl.DataFrame) -> np.ndarray:
-        features = values(frame, self.features)
-        matrix = np.empty((len(frame), len(self.names)), dtype=np.float32, order="F")
-        for j, name in enumerate(self.names):
-            source, one_hot, category = name.partition("=")
-            column = features[source]
-            matrix[:, j] = (column.eq_missing(category) if one_hot else column).to_numpy()
-        return matrix
+        return values(frame, self.features).select(self._encodings).to_numpy(order="fortran", writable=True)
 
     def by_feature(self, per_column: np.ndarray) -> np.ndarray:
         """Sums the last axis over each feature's matrix columns: one-hot importances or contributions become one."""
@@ -138,7 +143,15 @@ class Encoder:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        vectorizer = DictVectorizer(dtype=np.float32, sparse=False, sort=False)
-        vectorizer.feature_names_ = list(state["feature_names"])
-        vectorizer.vocabulary_ = {name: j for j, name in enumerate(vectorizer.feature_names_)}
-        return cls(vectorizer)
+        return cls(state["feature_names"])
+
+
+def _encoding(name: str) -> pl.Expr:
+    source, one_hot, category = name.partition("=")
+    return pl.col(source).eq_missing(category).cast(pl.Float32).alias(name) if one_hot else pl.col(source)
+
+
+def _new_vectorizer() -> "DictVectorizer":
+    from sklearn.feature_extraction import DictVectorizer
+
+    return DictVectorizer(dtype=np.float32, sparse=False, sort=False)

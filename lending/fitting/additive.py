@@ -9,9 +9,9 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit
 
 import ml
+from lending.fitting.curves import heights_at
 
 MOST_ROWS = 60_000  # a few hundred weights gain little from more, and the ramps take memory
 _TAILS = [0.002, 0.01, 0.03, 0.97, 0.99, 0.998]
@@ -45,11 +45,11 @@ class Additive:
     def predict(self, X: np.ndarray) -> np.ndarray:
         """The expected class. With classes 0 and 1, that is the probability of 1."""
         latent = np.zeros(len(X))
-        for column, knots, heights, unknown in zip(X.T, self.knots, self.heights, self.unknown, strict=True):
-            latent += np.where(np.isnan(column), unknown, np.interp(column, knots, heights))
-        expected = np.full(len(X), self.classes[0])
-        for threshold, step in zip(self.thresholds, np.diff(self.classes), strict=True):
-            expected += step * expit(latent - threshold)
+        for height in heights_at(X, self.knots, self.heights, self.unknown):
+            latent += height
+        odds_against, expected = np.exp(-latent), np.full(len(X), self.classes[0])
+        for shift, step in zip(np.exp(self.thresholds), np.diff(self.classes), strict=True):
+            expected += step / (1 + shift * odds_against)
         return expected
 
     def to_state(self) -> dict[str, Any]:

@@ -11,13 +11,13 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-import ml
 from lending import features
 from lending.evaluation.selection import recency
 from lending.features import Encoder
 from lending.fitting import engines
 from lending.fitting.additive import Additive
 from lending.tasks.base import Engine
+from ml.predictor import Predictor
 from models.columns import SUB_GRADES
 
 HALF_LIFE = 3  # months: grading drifts quickly
@@ -70,7 +70,8 @@ class Stack:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(Encoder.from_state(state["encoder"]), Additive(**state["additive"]), ml.from_state(state["forest"]))
+        forest = Predictor.from_state(state["forest"])
+        return cls(Encoder.from_state(state["encoder"]), Additive(**state["additive"]), forest)
 
 
 def _beside(X: np.ndarray, column: np.ndarray) -> np.ndarray:

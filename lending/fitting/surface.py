@@ -14,8 +14,7 @@ from itertools import product
 from typing import Any, Self
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
-from scipy.optimize import isotonic_regression
+import scipy
 
 from ml.compiling import cached
 
@@ -46,13 +45,13 @@ class Surface:
     ) -> Self:
         shape = tuple(map(len, axes))
         table = chance(np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 3)).reshape(shape)
-        table = (1 - HALO) * table + HALO * gaussian_filter(table, HALO_CELLS, mode="nearest")
+        table = (1 - HALO) * table + HALO * scipy.ndimage.gaussian_filter(table, HALO_CELLS, mode="nearest")
 
         cells = [np.searchsorted((axis[:-1] + axis[1:]) / 2, x) for axis, x in zip(axes, X.T, strict=True)]
         nearest = np.ravel_multi_index(cells, shape)
         mass = np.bincount(nearest, weight, table.size).reshape(shape)
         # Where applicants are many the forest is right, so the thinly filled cells are the ones that give way.
-        trust = gaussian_filter(mass / mass.mean(), 1.5) + 1e-4
+        trust = scipy.ndimage.gaussian_filter(mass / mass.mean(), 1.5) + 1e-4
         table = _rising(-_rising(-table, trust, AMOUNT), trust, SCORE)
         table = _with_unknown(table.clip(LEAST_CHANCE, 1 - LEAST_CHANCE), mass).astype(np.float32)
         # Ordering one axis can slightly disturb the other, and so can rounding. These two steps cannot.
@@ -101,7 +100,7 @@ def _rising(table: np.ndarray, weight: np.ndarray, axis: int) -> np.ndarray:
     """Isotonic regression along every line of one axis. Lifting each line above the last lets one call do them all."""
     lines = np.moveaxis(table, axis, -1)
     lift = 2.0 * np.arange(lines[..., 0].size).reshape(*lines.shape[:-1], 1)
-    fitted = isotonic_regression((lines + lift).ravel(), weights=np.moveaxis(weight, axis, -1).ravel()).x
+    fitted = scipy.optimize.isotonic_regression((lines + lift).ravel(), weights=np.moveaxis(weight, axis, -1).ravel()).x
     return np.moveaxis(fitted.reshape(lines.shape) - lift, -1, axis)
 
 

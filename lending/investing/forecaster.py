@@ -26,6 +26,7 @@ from lending.investing.outlook import Outlook, Risks
 from lending.investing.trend import Hazard, Matrix, Scaler
 from lending.tasks.base import Engine
 from ml.compiling import cached
+from ml.predictor import Predictor
 from ml.threads import count_threads, in_blocks, run_all, without_library_threads
 from models.columns import TERMS
 
@@ -49,7 +50,9 @@ class Forecaster:
 
     def risks(self, listings: pl.DataFrame) -> Risks:
         """With every tree's opinion of every loan, so for a limited number of loans."""
-        matrix = self.encoder.transform(listings)
+        return self._risks(listings, self.encoder.transform(listings))
+
+    def _risks(self, listings: pl.DataFrame, matrix: Matrix) -> Risks:
         scaled = self.scaler.transform(matrix)
         return self.assemble(listings, scaled, self.default.level(scaled), self.ratios[self.forest.apply(matrix)])
 
@@ -60,9 +63,10 @@ class Forecaster:
 
     def forecast(self, listings: pl.DataFrame) -> tuple[Outlook, Risks]:
         """For any number of loans. The risks keep only the trees' mean level."""
+        matrix = self.encoder.transform(listings)
 
         def block(rows: slice) -> NDArray:
-            risks = self.risks(listings[rows])
+            risks = self._risks(listings[rows], matrix[rows])
             return np.array([*risks.outlook(), risks.prepay_level])
 
         *figures, prepay_level = np.hstack(in_blocks(block, len(listings), _BLOCK, count_threads(None)))
@@ -94,7 +98,11 @@ class Forecaster:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        default, prepay, forest = Hazard(**state["default"]), Hazard(**state["prepay"]), ml.from_state(state["forest"])
+        default, prepay, forest = (
+            Hazard(**state["default"]),
+            Hazard(**state["prepay"]),
+            Predictor.from_state(state["forest"]),
+        )
         shapes = {default.by_age.shape, prepay.by_age.shape}
         if shapes != {(2, LONGEST_TERM + 1)} or state["ratios"].shape != (forest.n_leaves_,):
             raise ValueError("its parts do not fit together")

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-import ml
 from lending import features, months, store
 from lending.charts import Section, Table
 from lending.evaluation import inputs, judging, metrics, plots
@@ -18,6 +17,7 @@ from lending.fitting import engines
 from lending.fitting.additive import Additive
 from lending.reports import Report
 from lending.tasks.base import Engine, Model, Options
+from ml.predictor import Predictor
 from models.columns import ENDED, Moment
 
 FEATURES = features.known_by(Moment.LISTING)
@@ -86,7 +86,7 @@ class QualityModel(Model):
     @classmethod
     def from_state(cls, state: dict[str, Any], report: Report) -> Self:
         blend = Blend(
-            Encoder.from_state(state["encoder"]), Additive(**state["additive"]), ml.from_state(state["forest"])
+            Encoder.from_state(state["encoder"]), Additive(**state["additive"]), Predictor.from_state(state["forest"])
         )
         return cls(blend, Familiar(**state["familiar"]), report)
 

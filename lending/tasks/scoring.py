@@ -6,9 +6,10 @@ from lending import progress
 from lending.errors import UserError
 from lending.familiar import notes
 from lending.tasks.base import Model
+from ml.threads import run_all
 from models.columns import COLUMNS
 
-BATCH = 100_000  # rows scored at a time, which bounds the memory that the matrices take
+BATCH = 50_000  # rows scored at a time, which bounds the memory that the matrices take
 
 
 def score(model: Model, frame: pl.DataFrame) -> pl.DataFrame:
@@ -21,18 +22,27 @@ def score(model: Model, frame: pl.DataFrame) -> pl.DataFrame:
     if usable.is_empty():
         raise UserError(f"No row can be scored: each needs a value for {', '.join(needed)}.")
 
-    batches = []
-    with progress.bar("Scoring", len(usable)) as bar:
-        for batch in usable.iter_slices(BATCH):
-            batches.append(model.predict(batch))
-            bar.update(len(batch))
-    answers = pl.concat(batches)
+    answers = pl.concat(_in_batches(model, usable))
     if complete.all():
         return answers
 
     position = pl.when(complete).then(complete.cum_sum().cast(pl.Int64) - 1)
     gaps = notes(frame, [(pl.col(name).is_null(), f"not scored: {name} unknown") for name in needed])
     return answers.select(pl.all().gather(position)).with_columns(note=pl.coalesce(gaps, "note"))
+
+
+def _in_batches(model: Model, frame: pl.DataFrame) -> list[pl.DataFrame]:
+    if len(frame) <= BATCH:
+        return [model.predict(frame)]
+    with progress.bar("Scoring", len(frame)) as bar:
+
+        def answer(batch: pl.DataFrame) -> pl.DataFrame:
+            answers = model.predict(batch)
+            bar.update(len(batch))
+            return answers
+
+        # A model's kernels use every core, but what comes between them does not, so two batches take turns.
+        return run_all(answer, list(frame.iter_slices(BATCH)), n_threads=2)
 
 
 def absent_columns(model: Model, columns: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ import pytest
 from scipy.special import expit
 
 from lending.fitting.additive import Additive
+from lending.fitting.curves import heights_at
 from lending.fitting.pricing import Pricing
 from lending.fitting.surface import Surface
 from models.columns import SUB_GRADES
@@ -51,6 +52,14 @@ def test_additive_finds_a_bend_and_what_missing_means():
     model = Additive.fit(X, y, pieces=4, alpha=1)
     asked = np.array([[0, 0], [1.5, 0], [-1.5, 0], [0, np.nan], [1e9, 0], [np.nan, 0]])
     np.testing.assert_allclose(model.predict(asked), expit(np.array([-1, 0.5, 0.5, 1, 1, 0])), atol=0.05)
+
+
+@pytest.mark.parametrize("knots", [[1.0], [-1.0, 0.5, 2.0], [0.0, 0.0, 1.0, 1.0, 3.0, 3.0]])
+def test_curves_agree_with_numpy(knots):
+    heights = np.cos(knots)
+    column = np.concatenate([knots, [np.nan, -1e9, 1e9], rng.normal(0, 2, 3000)]).astype(np.float32)
+    (found,) = heights_at(column[:, None], [np.array(knots)], [heights], np.array([7.0]))
+    np.testing.assert_allclose(found, np.where(np.isnan(column), 7, np.interp(column, knots, heights)), rtol=1e-12)
 
 
 def test_a_past_shift_in_grading_widens_the_range_both_ways():

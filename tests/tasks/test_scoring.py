@@ -1,8 +1,13 @@
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from lending import tasks
+from lending.tasks import scoring
 from models.columns import COLUMNS, SUB_GRADES, Moment
 from tests.tasks.helpers import predict
 
@@ -32,6 +37,27 @@ def test_a_row_scores_the_same_alone_as_among_others(sample_loans, task):
     outputs = pl.selectors.float()
     alone = pl.concat(tasks.score(task, row).select(outputs) for row in loans.iter_slices(1))
     np.testing.assert_allclose(alone, tasks.score(task, loans).select(outputs), rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize("task", tasks.TASKS)
+def test_batches_come_back_in_order(monkeypatch, sample_loans, task):
+    whole = tasks.score(task, sample_loans)
+    monkeypatch.setattr(scoring, "BATCH", 700)
+    assert len(whole) > 2100
+    assert_frame_equal(tasks.score(task, sample_loans), whole)
+
+
+def test_scoring_imports_nothing_that_only_training_needs():
+    """These would double the time that a small file takes."""
+    program = f"""
+import sys, polars
+from lending import tasks
+from lending.investing import portfolio
+for task in tasks.TASKS:
+    tasks.score(task, polars.DataFrame([{LISTING}]))
+print({{"sklearn", "scipy.stats", "scipy.optimize", "pandas", "sqlalchemy", "flask"}} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
 @pytest.mark.parametrize("task", tasks.TASKS)
