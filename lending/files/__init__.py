@@ -61,7 +61,7 @@ def read_for_scoring(
     with ExitStack() as stack:
         stack.enter_context(about(name or (source.name if isinstance(source, Path) else "The file")))
         file = stack.enter_context(open_path(source)) if isinstance(source, Path) else source
-        cells = stack.enter_context(open_cells(file, max_bytes))
+        cells = open_cells(file, max_bytes)
         wanted = None if columns is None else {*columns, *_ALWAYS_READ, *list(cells.layout.positions)[:1]}
         if wanted and "in_policy" in wanted:
             wanted.add("status")

@@ -1,11 +1,8 @@
 """The bytes inside a plain, .gz or .zip file. Formats are told by their first bytes, not by the file's name."""
 
-import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import IO, Any
 
@@ -24,26 +21,27 @@ def too_large(max_bytes: int) -> BadFile:
     return BadFile(f"it holds more than the limit of {megabytes(max_bytes)} once unpacked. Use a smaller file.")
 
 
-class _Guarded(io.RawIOBase):
-    """A stream that ends in a clear message when it is damaged, or grows past a limit."""
+class Content:
+    """A stream of bytes that ends in a clear message when it is damaged, or grows past a limit."""
 
     def __init__(self, stream: Any, max_bytes: int | None) -> None:
         self._stream = stream
         self._max_bytes = max_bytes
         self._count = 0
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
+    def read(self, size: int) -> bytes:
+        """Fewer than `size` bytes only at the end."""
         try:
-            size: int = self._stream.readinto(buffer)
+            data: bytes = self._stream.read(size)
         except DAMAGE as error:
             raise BadFile(_DAMAGED) from error
-        self._count += size
+        self._count += len(data)
         if self._max_bytes is not None and self._count > self._max_bytes:
             raise too_large(self._max_bytes)
-        return size
+        return data
+
+    def rest(self) -> bytes:
+        return b"".join(iter(lambda: self.read(2**20), b""))
 
 
 def _is_workbook(archive: zipfile.ZipFile) -> bool:
@@ -63,8 +61,7 @@ def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
         raise BadFile("the archive is encrypted or packed in an unusual way. Unpack it first.") from error
 
 
-@contextmanager
-def unpacked(file: IO[bytes], max_bytes: int | None) -> Iterator["io.BufferedReader[Any]"]:
+def unpacked(file: IO[bytes], max_bytes: int | None) -> Content:
     """The content of a seekable file. A workbook is itself a zip archive, and is passed through whole."""
     magic = file.read(4)
     file.seek(0)
@@ -82,5 +79,4 @@ def unpacked(file: IO[bytes], max_bytes: int | None) -> Iterator["io.BufferedRea
                     stream = igzip.open(stream)
         except DAMAGE as error:
             raise BadFile(_DAMAGED) from error
-    with io.BufferedReader(_Guarded(stream, max_bytes)) as content:
-        yield content
+    return Content(stream, max_bytes)

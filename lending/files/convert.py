@@ -1,13 +1,15 @@
 """Text cells to typed columns. A cell is read correctly, or refused with its line, column and text."""
 
+import re
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import polars as pl
 
 from lending.files import words
 from lending.files.cells import LINE, Cells, is_blank
 from lending.files.dates import LOST_YEARS, TIME_OF_DAY, parse_date, refuse_years_as_days
+from lending.files.glossary import Glossary
 from lending.files.habits import Habits, look_like_fractions
 from lending.files.layouts import Kind
 from lending.files.numbers import parse_numbers, refuse_lost_thousands
@@ -19,15 +21,6 @@ _DECIMALS = {Type.MONEY: 2, Type.PERCENT: 4, Type.COUNT: 0}  # So that two expor
 _LARGEST = 1e12
 _ENOUGH_TO_DOUBT = 100
 _WIDE = 25
-_LONGEST_CELL = 200
-
-
-def _by_distinct(cells: pl.Series, read: Callable[[str], object], dtype: pl.DataType) -> pl.Series:
-    texts = cells.drop_nulls().unique(maintain_order=True)
-    if (overlong := texts.str.len_bytes() > _LONGEST_CELL).any():
-        refuse_first(texts, overlong, "is too long for this column. Correct it or leave the cell empty.")
-    values = pl.Series([None if is_blank(text) else read(text) for text in texts], dtype=dtype)
-    return cells.replace_strict(texts, values, default=None, return_dtype=dtype)
 
 
 class Converter:
@@ -37,11 +30,17 @@ class Converter:
         self.layout = cells.layout
         self.row_word = cells.row_word
         self.habits = habits
-        self._date = cache(partial(parse_date, order=habits.order))
-        self._readers = dict(words.READERS)
-        self._readers["employment_years"] = partial(words.employment, in_months=habits.employment_in_months)
+        readers: dict[str, Callable[[str], object]] = dict(words.READERS)
+        readers["employment_years"] = partial(words.employment, in_months=habits.employment_in_months)
         if self.layout.kind is Kind.UNEMPLOYMENT:
-            self._readers["state"] = words.state_or_none  # BLS also lists a few cities and counties.
+            readers["state"] = words.state_or_none  # BLS also lists a few cities and counties.
+        readers |= {name: self._day for name, column in COLUMNS.items() if column.is_date}
+        self._glossaries = {
+            name: Glossary(read, COLUMNS[name].dtype, words.NOT_BLANK.get(name))
+            for name, read in readers.items()
+            if name in self.layout.positions
+        }
+        self._policy = Glossary(words.in_policy, pl.Boolean())
 
     def convert(self, batch: pl.DataFrame) -> pl.DataFrame:
         if "year" in batch.columns:
@@ -52,7 +51,7 @@ class Converter:
         names = sorted((name for name in batch.columns if name != LINE), key=lambda name: name != "rate")
         typed = {name: self._column(batch, COLUMNS[name]) for name in names}
         if "status" in typed and "in_policy" not in typed:
-            typed["in_policy"] = _by_distinct(batch["status"], words.in_policy, pl.Boolean())
+            typed["in_policy"] = self._policy.look_up(batch["status"])
         frame = pl.DataFrame({name: typed[name] for name in COLUMNS if name in typed}).with_columns(batch[LINE])
         self._check_credit_dates(frame, batch)
         return frame
@@ -62,17 +61,13 @@ class Converter:
         if cells.null_count() == len(cells):
             return cells.cast(column.dtype)
         try:
-            if column.name in self._readers:
-                return self._words(cells, column)
-            if column.is_number:
-                return self._numbers(cells, column)
+            if column.is_date and cells.head(100).str.contains(":", literal=True).any():
+                cells = cells.str.replace(TIME_OF_DAY, "")  # Or every time stamp would be a distinct text.
             if column.is_date:
-                cells = cells.str.replace(TIME_OF_DAY, "") if cells.str.contains(":", literal=True).any() else cells
-                days = _by_distinct(cells, self._date, pl.Date())
-                if self.layout.heading(column.name).lower() == "issue_d":
-                    refuse_years_as_days(cells, days)
-                return days.dt.month_start() if column.type is Type.MONTH else days
-            return self._ids(cells)
+                return self._dates(cells, column)
+            if column.name in self._glossaries:
+                return self._glossaries[column.name].look_up(cells)
+            return self._numbers(cells, column) if column.is_number else self._ids(cells)
         except BadValue as error:
             line = batch[LINE].filter(cells == error.text)[0]
             raise self._at(line, column.name, error.text, error.reason) from error
@@ -80,10 +75,15 @@ class Converter:
     def _at(self, line: int, name: str, text: str, reason: str) -> BadFile:
         return BadFile(f"{self.row_word} {line}, column {self.layout.heading(name)}: {shown(text)} {reason}")
 
-    def _words(self, cells: pl.Series, column: Column) -> pl.Series:
-        if column.name == "home_ownership":
-            cells = cells.replace("NONE", "OTHER")  # A real answer here, and too rare to stand alone.
-        return _by_distinct(cells, self._readers[column.name], column.dtype)
+    def _day(self, text: str) -> object:
+        return parse_date(re.sub(TIME_OF_DAY, "", text), self.habits.order)
+
+    def _dates(self, cells: pl.Series, column: Column) -> pl.Series:
+        days = self._glossaries[column.name].look_up(cells)
+        if self.layout.heading(column.name).lower() == "issue_d":
+            refuse_years_as_days(cells, days)
+        # Five times as fast as month_start.
+        return (days.to_physical() - days.dt.day() + 1).cast(pl.Date) if column.type is Type.MONTH else days
 
     def _ids(self, cells: pl.Series) -> pl.Series:
         if cells.cast(pl.UInt64, strict=False).null_count() == cells.null_count():

@@ -10,16 +10,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import IO
 
 import numpy as np
 import polars as pl
 
+from lending.files.archive import Content
 from lending.files.cells import BLANKS, LINE, Cells, without_remarks
 from lending.files.layouts import HEAD_ROWS, NO_HEADER, Layout, find_layout
 from lending.files.problems import BadFile
 
-BLOCK_BYTES = 16 * 2**20
+BLOCK_BYTES = 8 * 2**20
+BATCH_ROWS, BATCH_BLOCKS = 50_000, 8  # Blocks are joined until there are that many of either.
 HEAD_BYTES = 120_000  # Below the csv module's limit on one field.
 MAX_RECORD_BYTES = 2**20
 MAX_UNNAMED_COLUMNS = 100
@@ -42,7 +43,13 @@ class _Records:
 
     text: memoryview
     lines: np.ndarray  # The line of the file that each begins on, then the line after the last.
+    starts: np.ndarray  # The same in bytes of `text`.
     fields: np.ndarray
+
+    def cells_on(self, line: int, separator: str) -> list[str]:
+        """Roughly: a quoted separator splits its cell, which does no harm in a search for words."""
+        start, end = self.starts[np.searchsorted(self.lines, line) :][:2]
+        return [cell.strip('"\r\n') for cell in str(self.text[start:end], errors="replace").split(separator)]
 
 
 def _bits(data: np.ndarray, characters: str) -> np.ndarray:
@@ -95,10 +102,11 @@ def _split(block: bytes, dialect: _Dialect, first_line: int) -> _Records:
     ends = _places(newlines & ~quoted)
     lines = first_line + np.concatenate(([0], _count_before(newlines, ends) + 1))
     fields = np.diff(_count_before(separators & ~quoted, ends), prepend=0) + 1
-    return _Records(memoryview(block)[: ends[-1] + 1 if len(ends) else 0], lines, fields)
+    starts = np.concatenate(([0], ends + 1))
+    return _Records(memoryview(block)[: starts[-1]], lines, starts, fields)
 
 
-def _records(head: bytes, stream: IO[bytes], dialect: _Dialect, line: int) -> Iterator[_Records]:
+def _records(head: bytes, stream: Content, dialect: _Dialect, line: int) -> Iterator[_Records]:
     pending, newline = head, dialect.newline.encode()
     while True:
         more = stream.read(BLOCK_BYTES)
@@ -138,8 +146,8 @@ def _parse(records: _Records, dialect: _Dialect, positions: dict[str, int], widt
         raise BadFile(f"a cell in lines {first} to {last} is badly quoted. Save the file as CSV again.") from error
 
 
-def _batches(
-    head: bytes, stream: IO[bytes], dialect: _Dialect, line: int, layout: Layout, positions: dict[str, int]
+def _blocks(
+    head: bytes, stream: Content, dialect: _Dialect, line: int, layout: Layout, positions: dict[str, int]
 ) -> Iterator[pl.DataFrame]:
     named = max(place for place, cell in enumerate(layout.header) if cell.strip()) + 1
     width = 0
@@ -149,7 +157,8 @@ def _batches(
             full = records.fields[(records.fields >= named) & (records.fields <= named + MAX_UNNAMED_COLUMNS)]
             width = int(np.bincount(full).argmax()) if len(full) else len(layout.header)
         surplus = {f"_surplus{place}": place for place in range(len(layout.header), width)}
-        batch = without_remarks(_parse(records, dialect, positions | surplus, width), layout)
+        batch = _parse(records, dialect, positions | surplus, width)
+        batch = without_remarks(batch, layout, partial(records.cells_on, separator=dialect.separator))
         overflows = (~pl.col(name).fill_null("").str.strip_chars().is_in(BLANKS) for name in surplus)
         ragged = batch.filter(pl.any_horizontal(pl.col(_FIELDS) != width, *overflows))
         if len(ragged):
@@ -162,8 +171,21 @@ def _batches(
         yield batch.select(*positions, LINE)
 
 
-def read_delimited(stream: IO[bytes]) -> Cells:
-    head = stream.read(HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+def _gathered(blocks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """A block of a wide file has so few rows that typing its columns would be mostly overhead."""
+    waiting: list[pl.DataFrame] = []
+    for block in blocks:
+        waiting.append(block)
+        if sum(map(len, waiting)) >= BATCH_ROWS or len(waiting) == BATCH_BLOCKS:
+            yield pl.concat(waiting)
+            waiting = []
+    if waiting:
+        yield pl.concat(waiting)
+
+
+def read_delimited(head: bytes, stream: Content) -> Cells:
+    """`head` is the first HEAD_BYTES, already taken from the stream."""
+    head = head.removeprefix(b"\xef\xbb\xbf")
     if not head.strip():
         raise BadFile("the file is empty.")
     if head.count(b"\0") > len(head) / 10:
@@ -183,5 +205,5 @@ def read_delimited(stream: IO[bytes]) -> Cells:
     list(islice(above, layout.rows_above_data))
     rest = b"".join(head.splitlines(keepends=True)[above.line_num :])
     dialect = _Dialect(separator, newline)
-    batches = partial(_batches, rest, stream, dialect, above.line_num + 1, layout)
-    return Cells(layout, batches, usual_mark="." if separator == "," else None)
+    blocks = partial(_blocks, rest, stream, dialect, above.line_num + 1, layout)
+    return Cells(layout, lambda positions: _gathered(blocks(positions)), usual_mark="." if separator == "," else None)

@@ -104,11 +104,13 @@ def _stacked_header(rows: Sequence[Sequence[str]]) -> list[str]:
 def find_layout(rows: Sequence[Sequence[str]]) -> Layout | None:
     """The header is the first row that names the most known columns, and at least two."""
     synthetic = any(SYNTHETIC_MARK in row for row in rows)
-    for index, row in enumerate(rows):
-        if "stateandarea" in map(plain, row):
+    spelled = {cell: plain(cell) for cell in set().union(*rows)}
+    spellings = [set(map(spelled.__getitem__, row)) for row in rows]
+    for index, row in enumerate(spellings):
+        if "stateandarea" in row:
             stack = rows[index : index + 4]
             return layout_of(_stacked_header(stack), index + len(stack))
-    known = [len({column_named(cell) for cell in row} - {None}) for row in rows]
+    known = [len({_SPELLINGS[spelling][1] for spelling in row & _SPELLINGS.keys()}) for row in spellings]
     if max(known, default=0) < 2:
         return None
     index = known.index(max(known))

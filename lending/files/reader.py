@@ -1,6 +1,5 @@
 """A file of any supported format, as batches of typed rows."""
 
-import io
 import re
 import shutil
 import tempfile
@@ -12,10 +11,10 @@ from typing import IO
 import polars as pl
 
 from lending.errors import UserError
+from lending.files import delimited
 from lending.files.archive import ZIP, unpacked
 from lending.files.cells import Cells
 from lending.files.convert import Converter
-from lending.files.delimited import read_delimited
 from lending.files.habits import Habits, find_habits
 from lending.files.problems import BadFile
 from lending.files.records import read_json
@@ -48,19 +47,14 @@ def open_path(path: Path) -> IO[bytes]:
     return copy
 
 
-def _cells(content: io.BufferedReader, max_bytes: int | None) -> Cells:
-    start = content.peek(1)
-    if start.startswith(ZIP):
-        return read_workbook(content.read(), max_bytes)
-    if _JSON.match(start):
-        return read_json(content.read())
-    return read_delimited(content)
-
-
-@contextmanager
-def open_cells(file: IO[bytes], max_bytes: int | None = None) -> Iterator[Cells]:
-    with unpacked(file, max_bytes) as content:
-        yield _cells(content, max_bytes)
+def open_cells(file: IO[bytes], max_bytes: int | None = None) -> Cells:
+    content = unpacked(file, max_bytes)
+    head = content.read(delimited.HEAD_BYTES)
+    if head.startswith(ZIP):
+        return read_workbook(head + content.rest(), max_bytes)
+    if _JSON.match(head):
+        return read_json(head + content.rest())
+    return delimited.read_delimited(head, content)
 
 
 def typed_batches(

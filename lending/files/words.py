@@ -120,6 +120,9 @@ def employment(text: str, in_months: bool) -> int:
     return min(number // 12 if (found[3].startswith("m") if found[3] else in_months) else number, 10)
 
 
+# Texts that would otherwise count as blank. Having no home is a real answer, and too rare to stand alone.
+NOT_BLANK = {"home_ownership": {"NONE": "other"}}
+
 READERS: dict[str, Callable[[str], object]] = {
     "grade": _one_of({plain(grade): grade for grade in GRADES}, "a grade from A to G"),
     "home_ownership": snake_case,

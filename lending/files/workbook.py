@@ -38,7 +38,9 @@ def _check_size(content: bytes, max_bytes: int | None) -> None:
 
 def _batches(sheet: pl.DataFrame, layout: Layout, positions: dict[str, int]) -> Iterator[pl.DataFrame]:
     batch = sheet.select(pl.nth(place).alias(name) for name, place in positions.items()).with_row_index(LINE, 1)
-    yield without_remarks(batch.slice(layout.rows_above_data), layout)
+    yield without_remarks(
+        batch.slice(layout.rows_above_data), layout, lambda line: sheet[line - 1].fill_null("").row(0)
+    )
 
 
 def read_workbook(content: bytes, max_bytes: int | None) -> Cells:

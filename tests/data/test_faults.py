@@ -60,6 +60,7 @@ def test_killed_in_mid_load(database, stored, large):
 def test_a_late_fault_undoes_the_earlier_batches(database, stored, large, write, run, monkeypatch, damage):
     before = stored()
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 200_000)
+    monkeypatch.setattr(delimited, "BATCH_ROWS", 1)
     bad_row = text([loan(loan_amnt="?")]).split("\n")[1].encode()
     content = large.read_bytes() + bad_row if damage == "bad last row" else gzip.compress(large.read_bytes())[:-50]
     said = run("load", write("bad", content), large, ok=False).stderr
@@ -133,6 +134,35 @@ def test_a_wrong_or_badly_written_password_is_never_shown(postgres, run, monkeyp
     assert cause in said
     assert "secret" in unquote(password)
     assert "secret" not in said
+
+
+@pytest.mark.parametrize(
+    ("rule", "statement", "cause"),
+    [
+        ("peer", "SELECT", "name of your system account"),
+        ("reject", "SELECT", "pg_hba.conf"),
+        ("trust", "ALTER ROLE guest NOLOGIN", "does not let it log in"),
+        ("trust", "REVOKE CONNECT ON DATABASE postgres FROM PUBLIC", "may not connect"),
+    ],
+)
+def test_a_server_that_refuses_is_not_said_to_be_down(cluster, run, monkeypatch, rule, statement, cause):
+    with running_cluster() as own:
+        own.execute(f"CREATE ROLE guest LOGIN; {statement}")
+        own.stop()
+        (own.folder / "data" / "pg_hba.conf").write_text(f"local all guest {rule}")
+        own.start()
+        monkeypatch.setenv("DATABASE_URL", f"postgresql://guest@/postgres?host={own.folder}")
+        assert cause in run("status", ok=False).stderr
+
+
+def test_the_cause_is_not_guessed_from_names_in_the_url(cluster, run, monkeypatch):
+    for url, cause in [
+        (cluster.url("passwords"), "createdb"),
+        (cluster.url("postgres") + "/ssl", "does not answer"),
+        (cluster.url("postgres") + "&colour=green", "an option after the ?"),
+    ]:
+        monkeypatch.setenv("DATABASE_URL", url)
+        assert cause in run("status", ok=False).stderr
 
 
 def test_the_right_password_is_never_shown(postgres, write, run, monkeypatch):

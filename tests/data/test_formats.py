@@ -48,6 +48,9 @@ SAVED = {
     "section line": f"{text(ROWS[:9])}\nLoans that do not meet the credit policy\n" + text(ROWS[9:]).split("\n", 1)[1],
     "two files joined": text(ROWS[:9]) + text(ROWS[9:]),
     "row of totals": f"{TEXT}Total,360000{',' * 20}\n",
+    "totals labelled in an unread column": f"{TEXT},360000{',' * 11}Total:{',' * 9}\n\n",
+    "totals in a workbook": workbook([*GRID, ["", "360000", *[""] * 10, "Grand total"]]),
+    "a last loan that says total": text([*ROWS[:-1], loan(29, desc="Total")]),
     "byte-order mark and CRLF": "\ufeff" + text(ROWS, lineterminator="\r\n", quoting=csv.QUOTE_ALL),
     "no final newline": TEXT.rstrip(),
     "capitals": f"{HEADER.upper().replace('_', ' ')}\n{BODY}",
@@ -138,5 +141,6 @@ def test_the_limit_on_bytes_holds_for_workbooks():
 def test_a_habit_that_changes_in_mid_file_is_refused(monkeypatch):
     monkeypatch.setattr(delimited, "HEAD_BYTES", 100)
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(delimited, "BATCH_ROWS", 1)
     with pytest.raises(UserError, match="mix of fractions and percentages"):
         read("amount,dti\n" + "5000,0.25\n" * 500 + "5000,25\n" * 900)

@@ -48,7 +48,7 @@ def test_what_was_written_is_read_back_wherever_the_blocks_fall(loans, formats, 
         }
         for cents, points, month, note in loans
     ]
-    with patch.multiple(delimited, HEAD_BYTES=50, BLOCK_BYTES=block):
+    with patch.multiple(delimited, HEAD_BYTES=50, BLOCK_BYTES=block, BATCH_ROWS=1 + block % 3):
         frame = read(text(rows, **dialect))
     assert frame.select("amount", "rate", "issued").rows() == [(c / 100, p / 100, month) for c, p, month, _ in loans]
 
