@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import scipy
 from numpy.typing import NDArray
-from scipy.stats import gaussian_kde
 
 import ml
 from lending import features
@@ -106,7 +106,7 @@ def _simulated_returns(loans: Histories) -> Floats:
 def _density(name: str, draws: Floats, historical: float) -> list[Series]:
     if draws.std() < 1e-9:
         return [series(name, [historical], [1], "marker")]
-    density = gaussian_kde(draws, bw_method=0.6)
+    density = scipy.stats.gaussian_kde(draws, bw_method=0.6)
     grid = draws.mean() + draws.std() * np.linspace(-3.5, 3.5, 29)
     peak = density(np.r_[grid, historical]).max()
     return [series(name, grid, density(grid) / peak), series(name, [historical], density(historical) / peak, "marker")]

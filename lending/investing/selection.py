@@ -3,12 +3,12 @@
 import heapq
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from lending.amortization import Floats
 
@@ -17,7 +17,7 @@ NO_TIER = "Unranked"
 PICKED_SHARE = TIERS["Silver"]
 NO_PROFIT_CHANCE = 0.001
 
-_DEVIATIONS = -float(ndtri(NO_PROFIT_CHANCE))
+_DEVIATIONS = -NormalDist().inv_cdf(NO_PROFIT_CHANCE)
 
 Counts = NDArray[np.int64]
 

@@ -10,8 +10,8 @@ from functools import lru_cache
 from typing import NamedTuple, TypedDict
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from lending import amortization
@@ -114,7 +114,7 @@ def _scaled_to(risks: Risks, dollars: Floats, at_work: Floats, expected: float) 
         return float(_annual(profit / np.vdot(curves.default + curves.prepay, at_work))) - expected
 
     try:
-        return scaled(brentq(excess, *np.log(_SCALES), xtol=0.005))
+        return scaled(scipy.optimize.brentq(excess, *np.log(_SCALES), xtol=0.005))
     except ValueError:  # no scale gives that return
         return risks
 

@@ -7,11 +7,11 @@ hazards fit does neither, so the forest is left to find what this misses.
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.ndimage import convolve1d
-from sklearn.linear_model import PoissonRegressor
 
 from lending.amortization import LONGEST_TERM, Floats
+from lending.fitting.curves import heights_at
 from lending.investing.histories import Histories, Ints
 from models.columns import TERMS
 
@@ -44,9 +44,9 @@ class Scaler:
 
     def transform(self, matrix: Matrix) -> Floats:
         scaled = np.empty(matrix.shape, order="F")
-        for index, column in enumerate(matrix.T):
-            scaled[:, index] = np.interp(column, self.knots[index], self.ranks[index])
-        return np.nan_to_num(scaled, copy=False)
+        for index, rank in enumerate(heights_at(matrix, self.knots, self.ranks, np.zeros(len(self.knots)))):
+            scaled[:, index] = rank
+        return scaled
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ class Hazard:
 
     @classmethod
     def fit(cls, scaled: Floats, loans: Histories, ending: int) -> "Hazard":
+        from sklearn.linear_model import PoissonRegressor
+
         happened = loans.ending == ending
         if not happened.any():
             return cls(np.zeros((len(TERMS), LONGEST_TERM + 1)), np.zeros(scaled.shape[1]))
@@ -102,7 +104,9 @@ def age_profile(loans: Histories, ending: int, level: Floats) -> Floats:
 
     first = _SEASONED if events[:, _SEASONED:].sum() >= _PRIOR_EVENTS else 0
     usual = events[:, first:].sum() / at_risk[:, first:].sum()
-    events, at_risk = (convolve1d(counts, _SMOOTHING, axis=1, mode="constant") for counts in (events, at_risk))
+    events, at_risk = (
+        scipy.ndimage.convolve1d(counts, _SMOOTHING, axis=1, mode="constant") for counts in (events, at_risk)
+    )
     both = (events.sum(axis=0) + _PRIOR_EVENTS) / (at_risk.sum(axis=0) + _PRIOR_EVENTS / usual)
     each = (events + _PRIOR_EVENTS) / (at_risk + _PRIOR_EVENTS / both)
     return np.pad(each, ((0, 0), (1, 0)))
