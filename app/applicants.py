@@ -1,15 +1,18 @@
 """What a borrower may enter. The form and the API share these limits, and so refuse the same things."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, BeforeValidator
 
 from app.fields import InvalidFields, Number, check
+from lending import typed
 from lending.borrower.shapes import Applicant
 from models.columns import TERMS
 
 MOST_DTI = 10_000
+LIKELY_MONTHLY = 12_000  # a yearly income below this is more often a month's, typed by mistake
 
 # For those who do not know their score: a typical score for each description.
 GUESSES = {
@@ -42,12 +45,43 @@ _IF_BLANK = {
 }
 
 
+_PERIOD = re.compile(r"(?:/ ?|\b(?:a|per) )?(?:(?P<year>yr|year|yearly|annually)|mo|month|monthly)\.?$")
+
+
+def _every(months: int) -> BeforeValidator:
+    """Dollars in that many months, from an entry that may name a period of its own: "4,000 a month", "48k/yr"."""
+
+    def read(entry: str) -> float:
+        text = entry.strip().lower()
+        if text in ("no", "none", "nothing", "zero"):
+            return 0
+        if period := _PERIOD.search(text):
+            return typed.number(text[: period.start()], "dollars") * months / (12 if period["year"] else 1)
+        return typed.number(text, "dollars")
+
+    return BeforeValidator(read)
+
+
 class Form(BaseModel):
     amount: Amount
     term: Term = 36
-    income: Income
-    debt: Annotated[float, Number(0, 10_000_000, "dollars")]
+    income: Annotated[Income, _every(12)]
+    debt: Annotated[float, Number(0, 10_000_000, "dollars"), _every(1)]
     credit_score: Score
+
+    @property
+    def dti(self) -> float:
+        return 1200 * self.debt / self.income
+
+
+class FormWithRatio(Form):
+    """For those who know their debt-to-income ratio, and enter "18%" as their payments."""
+
+    debt: Dti
+
+    @property
+    def dti(self) -> float:
+        return self.debt
 
 
 def guess(entries: Mapping[str, str]) -> int | None:
@@ -59,8 +93,8 @@ def guess(entries: Mapping[str, str]) -> int | None:
 
 def from_form(entries: Mapping[str, str]) -> Applicant:
     """Raises InvalidFields."""
-    form = check(Form, {**entries, "credit_score": guess(entries) or entries.get("credit_score")}, _IF_BLANK)
-    dti = 1200 * form.debt / form.income
-    if dti > MOST_DTI:
+    kind = FormWithRatio if "%" in entries.get("debt", "") else Form
+    form = check(kind, {**entries, "credit_score": guess(entries) or entries.get("credit_score")}, _IF_BLANK)
+    if form.dti > MOST_DTI:
         raise InvalidFields({"income": "That is very little beside your debt payments. Enter a whole year's income."})
-    return Applicant(form.amount, form.credit_score, dti, form.income, int(form.term))
+    return Applicant(form.amount, form.credit_score, form.dti, form.income, int(form.term))

@@ -5,9 +5,9 @@ from bisect import bisect
 from flask import Blueprint, render_template, request
 
 from app import applicants
-from app.errors import operators_fault
+from app.errors import current_model, operators_fault
 from app.fields import InvalidFields
-from lending import borrower, tasks
+from lending import borrower
 
 blueprint = Blueprint("borrower", __name__)
 
@@ -22,8 +22,7 @@ def shade(chance: float) -> int:
 
 @blueprint.get("/")
 def form() -> str:
-    with operators_fault():
-        return _page(model=tasks.current("approval").about())
+    return _page(model=current_model("approval").about())
 
 
 @blueprint.post("/")
@@ -34,7 +33,8 @@ def answer() -> str | tuple[str, int]:
         return _page(errors=error.fields), 422
     with operators_fault():
         found = borrower.answer(applicant)
-    return _page(applicant=applicant, answer=found, guessed=applicants.guess(request.form))
+    maybe_monthly = (applicant.income or 0) < applicants.LIKELY_MONTHLY
+    return _page(applicant=applicant, answer=found, guessed=applicants.guess(request.form), maybe_monthly=maybe_monthly)
 
 
 def _page(errors: dict[str, str] | None = None, **context: object) -> str:

@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException, ServiceUnavailable, Unprocessable
 
 from app import formats
 from app.fields import InvalidFields
+from lending import tasks
 from lending.errors import UserError
 
 TITLES = {
@@ -56,6 +57,11 @@ def operators_fault() -> Iterator[None]:
         ) from error
 
 
+def current_model(task: str) -> Any:
+    with operators_fault():
+        return tasks.current(task)
+
+
 def init_app(app: Flask) -> None:
     app.register_error_handler(HTTPException, _respond)
     app.register_error_handler(UserError, _refuse)
@@ -83,8 +89,12 @@ def _message(error: HTTPException) -> str:
     match error.code:
         case 404 if not current_app.config["ALL_PAGES"]:
             return "Check the address. This server offers only the borrower's page and API."
+        case 404 if request.path.startswith("/api/"):
+            return "There is no such route. /api/v1/openapi.json lists them."
         case 404:
             return "Check the address for a typing mistake."
+        case 405 if request.path.startswith("/api/") and request.method == "GET":
+            return "POST a JSON object to this address. /api/v1/openapi.json lists its fields."
         case 405:
             return f"This address does not take {request.method} requests."
         case 413:

@@ -1,20 +1,16 @@
-"""Numbers as people type them. Forms and the API are checked by the same pydantic models, built from these parts."""
+"""Forms and the API are checked by the same pydantic models, built from these parts."""
 
-import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
+from lending import typed
 from lending.errors import UserError
 
 Checked = TypeVar("Checked", bound=BaseModel)
-
-_TYPED = re.compile(r"(?P<digits>[-+]?(?:[1-9]\d{0,2}(?:[, ]\d{3})+|\d*)(?:\.(?P<decimals>\d*))?) ?(?P<k>k)?", re.A)
-_SIGNS = {"dollars": re.compile(r"^(?:us ?)?\$|^usd|(?:\$|usd|dollars)$"), "percent": re.compile("%$")}
 
 
 class InvalidFields(UserError):
@@ -29,27 +25,13 @@ class Number:
 
     low: float
     high: float
-    unit: Literal["dollars", "percent", ""] = ""
+    unit: typed.Unit = ""
 
     def read(self, value: object) -> float:
-        number = self._parse(value) if isinstance(value, str) else value
-        if isinstance(number, bool) or not isinstance(number, int | float):
-            example = "an amount in digits, such as 1,250" if self.unit == "dollars" else "one number, in digits"
-            raise ValueError(f"Enter {example}.")
+        number = typed.number(value, self.unit)
         if not self.low <= number <= self.high:
             raise ValueError(self._limits())
         return float(number)
-
-    def _parse(self, text: str) -> float | None:
-        text = unicodedata.normalize("NFKC", text).strip().lower()
-        if self.unit:
-            text = _SIGNS[self.unit].sub("", text).strip()
-        match = _TYPED.fullmatch(text)
-        if not match or not any(map(str.isdigit, text)):
-            return None
-        if self.unit == "dollars" and len(match["decimals"] or "") == 3 and not match["k"]:
-            raise ValueError("Use a comma for thousands and a point for cents, as in 12,000.50.")
-        return float(re.sub("[, ]", "", match["digits"])) * (1000 if match["k"] else 1)
 
     def _limits(self) -> str:
         if self.unit == "dollars":

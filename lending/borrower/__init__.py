@@ -31,7 +31,9 @@ def answer(applicant: Applicant) -> Answer:
     model = tasks.current("approval")
     decision = _approval(model, applicant.amount, applicant.credit_score, applicant.dti)
     if decision.outside:
-        return Answer(decision, price=None, price_note=None, reasons=[], steps=[], grid=None)
+        nearest = float(np.clip(applicant.amount, *model.familiar.ranges["amount"]))
+        other = nearest if nearest != applicant.amount else None
+        return Answer(decision, price=None, price_note=None, reasons=[], steps=[], grid=None, nearest_amount=other)
     row = np.array([applicant.amount, applicant.credit_score, applicant.dti], dtype=np.float64)
     quote = price.quote(applicant)
     return Answer(

@@ -10,6 +10,7 @@ from lending.tasks.approval import ApprovalModel
 
 WORTH_DOING = 0.01
 MOST_OF_THE_GAIN = 0.7  # advise the smallest change that brings this much of what the largest would
+_SHARES = np.array([0.15, 0.3, 0.48, 0.72, 1])  # of the largest amount seen: the grid's columns
 _KINDS: dict[int, Literal["amount", "debt", "score"]] = {AMOUNT: "amount", DTI: "debt", SCORE: "score"}
 
 
@@ -33,7 +34,8 @@ def steps(model: ApprovalModel, row: np.ndarray, income: float | None) -> list[S
 
 def grid(model: ApprovalModel, row: np.ndarray) -> Grid:
     least, most = model.familiar.ranges["amount"]
-    amounts = _with_own(np.rint(np.linspace(0.1, 1, 5) ** 1.4 * most / 500).clip(least / 500) * 500, row[AMOUNT])
+    step = 5_000 if most >= 30_000 else 1_000
+    amounts = _with_own((np.rint(_SHARES * most / step) * step).clip(least, most), row[AMOUNT])
     scores = _with_own(np.arange(640.0, 791, 30), row[SCORE])[::-1]
     cells = np.array([(amount, score, row[DTI]) for score in scores for amount in amounts])
     return Grid(amounts, scores, model.surface.predict(cells).reshape(len(scores), -1).tolist())

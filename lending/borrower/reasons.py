@@ -23,6 +23,9 @@ def explain(model: ApprovalModel, row: np.ndarray) -> list[Reason]:
 
 
 def _score(score: float, helps: bool, approved: np.ndarray) -> str:
+    if helps and round(score) < round(approved[MEDIAN]):
+        typical = f"though a typical approved borrower had {approved[MEDIAN]:.0f}"
+        return f"Your credit score of {score:.0f} is high enough to be considered, {typical}."
     if helps:
         typical = f"A typical approved borrower had {approved[MEDIAN]:.0f}."
         return f"Your credit score of {score:.0f} counts in your favour. {typical}"
@@ -40,6 +43,9 @@ def _amount(amount: float, helps: bool, approved: np.ndarray) -> str:
 def _debt(dti: float, helps: bool, approved: np.ndarray) -> str:
     if helps and dti < 1:
         return "You have next to no debt payments, which leaves room for a new one."
+    if helps and round(dti) > round(approved[MEDIAN]):
+        typical = f"though a typical approved borrower paid {approved[MEDIAN]:.0f}%"
+        return f"Your debt payments, {dti:.0f}% of your income, are low enough to be considered, {typical}."
     if helps:
         return f"Your debt payments take {dti:.0f}% of your income, which leaves room for a new one."
     if dti < approved[MEDIAN]:

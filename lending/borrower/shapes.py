@@ -70,11 +70,12 @@ class Grid:
 
 @dataclass(frozen=True)
 class Answer:
-    """When `approval.outside` says anything, the rest is empty."""
+    """When `approval.outside` says anything, only `nearest_amount` may be given."""
 
     approval: Approval
     price: Price | None
     price_note: str | None  # why there is no price
-    reasons: list[Reason]  # up to four, the weightiest first
+    reasons: list[Reason]  # up to three, the weightiest first
     steps: list[Step]  # the most helpful first
     grid: Grid | None
+    nearest_amount: float | None = None  # one that the model has seen, when it has not seen the amount asked for

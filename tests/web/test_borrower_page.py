@@ -51,6 +51,8 @@ def test_the_page_shows_the_whole_answer(client):
         ("income", "50", "a whole year"),
         ("debt", " ", "or 0 if you have none"),
         ("debt", "-1", "from $0"),
+        ("debt", "200 a week", "in digits"),
+        ("debt", "-5%", "percentage from 0"),
         ("credit_score", "900", "from 300 to 850"),
         ("credit_score", "", "choose a description"),
     ],
@@ -63,6 +65,31 @@ def test_a_mistake_is_shown_beside_its_field_and_the_entries_are_kept(client, na
     assert field == name and message in problem
     kept = {name: value for value, name in re.findall(r'type="text".*?value="(.*?)".*?name="(\w+)"', response.text)}
     assert kept == {name: value.removeprefix("$") for name, value in form.items() if name != "term"}
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        {"income": "$60,000/yr", "debt": "500 a month"},
+        {"income": "5k per month", "debt": "6,000 a year"},
+        {"debt": "10%"},
+        {"credit_score": "740ish", "amount": "about $10k"},
+    ],
+    ids=str,
+)
+def test_the_same_figures_may_be_typed_in_many_ways(client, entries):
+    response = client.post("/", data=FORM | entries)
+    assert "For $10,000, with a credit score of 740 and 10% of your $60,000 a year" in words(response)
+    assert chance(response) == chance(client.post("/", data=FORM))
+
+
+def test_no_debt_may_be_said_in_a_word(client):
+    assert "and 0% of your" in words(client.post("/", data=FORM | {"debt": "None"}))
+
+
+def test_a_reason_does_not_praise_what_it_shows_to_be_below_par(client):
+    text = words(client.post("/", data=FORM | {"credit_score": "680", "debt": "18%"}))
+    assert "680 is high enough to be considered, though" in text and "low enough to be considered, though" in text
 
 
 def test_typed_text_stays_text(client):

@@ -40,6 +40,35 @@ def test_the_form_works_by_keyboard_alone(page):
     expect(page.get_by_text("Interest over 5 years")).to_be_visible()
 
 
+def test_back_and_forward_bring_back_each_answer_with_its_figures(page):
+    amount = page.get_by_label("Amount to borrow")
+    send(page, ENTRIES)
+    amount.fill("30,000")
+    page.get_by_role("button", name="Update my estimate").click()
+    expect(page.get_by_text("For $30,000, with")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_text("For $12,000, with")).to_be_visible()
+    expect(amount).to_have_value("12,000")
+    page.go_back()
+    expect(page).to_have_title("Would your loan be approved? · Loanforest")
+    expect(amount).to_have_value("$12,000")
+    page.go_forward()
+    expect(page.get_by_text("For $12,000, with")).to_be_visible()
+    assert page.evaluate("localStorage.length + sessionStorage.length") == 0
+    page.reload()
+    expect(amount).to_have_value("")
+
+
+def test_a_months_income_and_too_large_an_amount_are_each_put_right_in_one_tap(page):
+    send(page, {**ENTRIES, "Amount to borrow": "50k", "Yearly income": "5,000"})
+    assert_usable(page)
+    page.get_by_role("button", name="Use $60,000 a year").click()
+    expect(page.get_by_text("Was that for a month?")).to_be_hidden()
+    page.get_by_role("button", name="Try $35,000 instead").click()
+    expect(page.get_by_text("For $35,000, with a credit score of 720 and 10% of your $60,000 a year")).to_be_visible()
+    expect(page.locator("#chance")).to_be_visible()
+
+
 def test_the_first_mistake_gets_the_focus(page):
     send(page, {**ENTRIES, "Yearly income": "plenty", "Credit score": ""})
     field = page.get_by_label("Yearly income")
