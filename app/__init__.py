@@ -30,9 +30,13 @@ def create_app(overrides: Mapping[str, Any] | None = None) -> Flask:
     app.register_blueprint(borrower.blueprint)
     app.register_blueprint(api.public)
     if app.config["ALL_PAGES"]:
-        from app import analyst, investor  # a borrower's server never loads these, nor the database behind them
+        # A borrower's server never loads these, nor the database behind them.
+        from app import analyst
+        from app.investor import api as investor_api
+        from app.investor import pages as investor_pages
 
         app.register_blueprint(analyst.blueprint)
-        app.register_blueprint(investor.blueprint)
+        app.register_blueprint(investor_pages.blueprint)
+        app.register_blueprint(investor_api.blueprint)
         app.register_blueprint(api.private)
     return app

@@ -21,7 +21,12 @@ def brief_dollars(value: float) -> str:
 
 
 def percent(fraction: float, places: int = 1) -> str:
-    return f"{fraction:z.{places}%}".replace("-", "−")
+    return signed(f"{fraction:z.{places}%}")
+
+
+def signed(text: str) -> str:
+    """Set a negative figure's hyphen as a minus sign."""
+    return re.sub(r"(?<!\S)-(?=\d)", "−", text)
 
 
 def chance(fraction: float) -> str:

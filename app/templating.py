@@ -9,10 +9,10 @@ from jinja2 import Environment
 
 from app import alternatives, formats
 from lending import reports
-from lending.charts import Table
+from lending.charts import word_columns
 
 STATIC = Path(__file__).parent / "static"
-FILTERS = ("brief_dollars", "chance", "dollars", "integer", "month", "percent", "prose")
+FILTERS = ("brief_dollars", "chance", "dollars", "integer", "month", "percent", "prose", "signed")
 NAVIGATION = {"/": "Borrow", "/invest": "Invest", "/models": "Models", "/data": "Data"}
 A_YEAR = 365 * 24 * 3600
 
@@ -30,11 +30,6 @@ def configure(environment: Environment) -> None:
     environment.globals.update(
         chart_tables=alternatives.chart_tables, word_columns=word_columns, SYNTHETIC=reports.SYNTHETIC
     )
-
-
-def word_columns(table: Table) -> set[int]:
-    """Columns of words are aligned left, and columns of figures right."""
-    return {0} | {i for row in table["rows"] for i, text in enumerate(row) if text[:3].isalpha()}
 
 
 def area() -> str:

@@ -1,7 +1,9 @@
+"""`loanforest serve`"""
+
 import click
 
 
-@click.command("serve")
+@click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks a free port.")
 @click.option(

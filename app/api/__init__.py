@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from app.api import inputs, openapi
 from app.api.outputs import ApprovalAnswer, GradeAnswer, ModelUsed, QualityAnswer, SurvivalAnswer
 from app.api.routing import endpoint
-from app.errors import operators_fault
-from lending import borrower, tasks
+from app.errors import current_model, operators_fault
+from lending import borrower
 from lending.files import from_records
 from lending.tasks import scoring
 
@@ -68,6 +68,5 @@ def survival(body: inputs.Listing) -> SurvivalAnswer:
 def _scored(task: str, body: BaseModel) -> dict[str, Any]:
     """One row, by the same path as `loanforest predict`."""
     frame = from_records([body.model_dump(exclude_none=True)])
-    with operators_fault():
-        model = tasks.current(task)
+    model = current_model(task)
     return {**scoring.score(model, frame).row(0, named=True), "model": model.about()}

@@ -147,12 +147,8 @@ def _outlooks(loans: Floats, terms: Ints, levels: NDArray[np.float32], by_age: F
         running, defaults, mean, square = 1.0, 0.0, 0.0, 0.0
         balance[0] = 1.0
         for month in range(1, term + 1):
-            default, prepay, if_default, if_prepay = (
-                curves[0, month],
-                curves[1, month],
-                curves[2, month],
-                curves[3, month],
-            )
+            default, prepay = curves[0, month], curves[1, month]
+            if_default, if_prepay = curves[2, month], curves[3, month]
             gross[month] = (running - default) * instalment + prepay * owed[month]
             net[month] = gross[month] * (1 - SERVICE_FEE) + default * RECOVERY * owed[month - 1]
             running -= default + prepay

@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from app import create_app, investor, investor_uploads
+from app import create_app
+from app.investor import pages, uploads
 from lending import saved
 from tests.web.browser import assert_usable, chromium, page, site  # noqa: F401
 
@@ -23,7 +24,7 @@ def upload(client, content, name="listings.csv", **fields):
     return client.post("/invest", data=data, follow_redirects=True)
 
 
-def test_an_investor_uploads_compares_reads_and_downloads(page, listings_file):  # noqa: F811
+def test_an_uploads_compares_reads_and_downloads(page, listings_file):  # noqa: F811
     page.goto("/invest")
     assert_usable(page)
     page.get_by_label("Listings file").set_input_files(listings_file())
@@ -57,6 +58,17 @@ def test_the_example_is_one_click_away_and_marked(page):  # noqa: F811
     page.get_by_role("link", name="All listings").click()
     page.get_by_role("link", name="Next").click()
     expect(page.locator("table.loans tbody tr").first.locator("td").nth(5)).to_have_text("51")
+    page.locator("table.loans a").first.click()
+    page.get_by_role("link", name="Back to the picks").click()
+    expect(page.get_by_text("Page 2 of")).to_be_visible()
+    page.get_by_role("link", name="Picks (100)").click()
+    expect(page.get_by_text("Page 1 of 2", exact=True)).to_be_visible()
+
+
+def test_the_example_downloads_as_a_file_that_gives_the_same_picks(client):
+    address = upload(client, client.get("/invest/example/listings.csv").data).request.path
+    ours, theirs = (pl.read_csv(client.get(f"{each}/picks.csv").data) for each in ("/invest/example", address))
+    assert len(ours) == 100 and ours.select("id", "score").equals(theirs.select("id", "score"))
 
 
 def test_the_page_the_api_and_the_command_agree(client, run, listings_file):
@@ -95,11 +107,11 @@ def test_text_from_a_file_stays_text(client, listings_file):
 
 def test_uploads_past_a_limit_are_refused(client, listings_file, monkeypatch):
     content = listings_file().read_bytes()
-    monkeypatch.setattr(investor, "UNPACKED_BYTES", 5_000)
+    monkeypatch.setattr(pages, "UNPACKED_BYTES", 5_000)
     refused = upload(client, gzip.compress(content), "listings.csv.gz")
     assert refused.status_code == 422 and "limit" in refused.text
-    monkeypatch.setattr(investor, "UNPACKED_BYTES", 10**6)
-    monkeypatch.setattr(investor, "MOST_LISTINGS", 100)
+    monkeypatch.setattr(pages, "UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr(pages, "MOST_LISTINGS", 100)
     assert "limit of 100 rows" in upload(client, content).text
     assert upload(client, bytes(33 * 2**20)).status_code == 413
     too_many = client.post("/api/v1/portfolio", json={"budget": 100, "listings": [{}] * 50_001})
@@ -131,7 +143,7 @@ def test_a_missing_or_unreadable_file_keeps_what_was_typed(client):
 
 
 def test_only_the_latest_uploads_are_kept(client, listings_file, monkeypatch):
-    monkeypatch.setattr(investor_uploads, "KEPT", 1)
+    monkeypatch.setattr(uploads, "KEPT", 1)
     first, second = (upload(client, listings_file().read_bytes()).request.path for _ in range(2))
     assert [client.get(address).status_code for address in (first, second)] == [404, 200]
 

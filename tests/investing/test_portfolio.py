@@ -24,10 +24,17 @@ def test_a_budget_buys_one_note_in_each_of_the_better_loans(picked, listings_fil
     assert picks["invest"].to_list() == [25] * 100 and result["invested"] == 2500
     assert ranked["expected_return"].is_sorted(descending=True) and len(ranked) == 300
     assert result["expected_return"] == pytest.approx(picks["expected_return"].mean())
-    assert ranked["expected_return"].mean() < result["expected_return"]
+    assert result["return_of_every_listing"] == pytest.approx(ranked["expected_return"].mean())
+    assert result["return_of_every_listing"] < result["expected_return"]
     assert result["low"] < result["expected_return"] < result["high"]
     assert result["scenarios"]["recession"]["loss_probability"] > result["loss_probability"]
     assert not result["cautious"] and not any("diversify" in warning for warning in result["warnings"])
+
+
+def test_options_are_read_as_people_type_them(picked, listings_file):
+    path = listings_file()
+    typed = picked(path, "--budget", "$2,500", "--max-state-percent", "30%")
+    assert typed == picked(path, "--budget", 2500, "--max-state-percent", 30)
 
 
 def test_a_small_budget_buys_the_safest_loans_and_is_told_so(picked, listings_file):
@@ -70,6 +77,7 @@ def test_the_csv_holds_the_picks_and_no_formula(run, listings_file):
     done = run("portfolio", listings_file(id=[f"=SUM(A{n})" for n in range(300)]), "--budget", 500, "--csv")
     picks = pl.read_csv(io.StringIO(done.stdout))
     assert picks["invest"].sum() == 500 and picks["id"].str.starts_with("'=").all()
+    assert ",25.00," in done.stdout
     assert "Expected net return" in done.stderr and "SYNTHETIC" in done.stderr
 
 
@@ -77,6 +85,7 @@ def test_the_csv_holds_the_picks_and_no_formula(run, listings_file):
     ("changes", "options", "cause"),
     [
         ({}, ["--budget", 10], "enough for a note"),
+        ({}, ["--budget", ",500"], "is not a number"),  # what a shell leaves of an unquoted $2,500
         ({}, ["--budget", "nan"], "budget must be"),
         ({}, ["--budget", 1e12], "10,000,000"),
         ({}, ["--budget", 500, "--note", 0], "note size"),
@@ -92,11 +101,11 @@ def test_a_mistake_names_its_cause(run, listings_file, changes, options, cause):
     assert cause in run("portfolio", listings_file(**changes), *options, ok=False).stderr
 
 
-def test_the_manual_covers_every_option_and_its_examples_run(run, listings_file, monkeypatch):
+def test_the_manual_covers_every_option_and_its_examples_run(run, tmp_path, monkeypatch):
     manual = (ROOT / "docs" / "portfolios.md").read_text(encoding="utf-8")
     assert all(option.opts[0] in manual for option in (*portfolio.command.params[1:], *backtest.command.params))
-    monkeypatch.chdir(listings_file().parent)
-    examples = re.findall(r"^loanforest (portfolio [^>#\n]+)", manual, re.M)
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(r"^loanforest ([^>#\n]+)", manual, re.M)
     assert examples
     for example in examples:
-        assert run(*shlex.split(example)).stdout
+        assert run(*shlex.split(example)).output

@@ -56,6 +56,14 @@ def test_no_loan_gets_a_second_note_before_each_has_one():
     assert selection.allocate(np.ones(4), np.full(4, 9), 6).tolist() == [2, 2, 1, 1]
 
 
+def test_simulated_defaults_follow_the_gaussian_copula():
+    """Beside Vasicek's formula for the share of many like loans that default in a bad year."""
+    chance, correlation = 0.15, 0.04
+    shares = (simulation._fortunes(1000, correlation) < chance * 1024).mean(axis=0)
+    bad_year = norm.cdf((norm.ppf(chance) + np.sqrt(correlation) * norm.ppf(0.95)) / np.sqrt(1 - correlation))
+    assert [shares.mean(), np.quantile(shares, 0.95)] == pytest.approx([chance, bad_year], abs=0.005)
+
+
 def simulated(loans, expected=0.05):
     scenarios = simulation.simulate(
         risks(np.ones((len(simulation.stand_ins(loans)), 1))), np.full(loans, 25.0), expected

@@ -123,7 +123,8 @@ def test_the_manual_covers_every_route_and_its_examples_run(client):
     manual = (ROOT / "docs" / "api.md").read_text()
     for path in client.get("/api/v1/openapi.json").json["paths"]:
         assert path in manual
-    examples = re.findall(r"curl \S+?(/api/\S+) --json '(.+?)'\n```\n\n```json\n(.+?)```", manual, re.S)
-    assert len(examples) >= 3
+    examples = re.findall(r"curl \S+?(/api/\S+) --json '(.+?)'\n```(?:\n\n```json\n(.+?)```)?", manual, re.S)
+    assert len(examples) == manual.count("curl ")
     for path, body, shown in examples:
-        assert client.post(path, json=json.loads(body)).json.keys() == json.loads(shown).keys()
+        answer = client.post(path, json=json.loads(body))
+        assert answer.json.keys() == json.loads(shown).keys() if shown else answer.status_code == 200

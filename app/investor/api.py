@@ -1,17 +1,19 @@
-"""What an investor may ask for and what the API answers. The form and the API are checked by the same model."""
+"""POST /api/v1/portfolio: what it takes, and what it answers."""
 
-from typing import Annotated, Any
+from typing import Any
 
+from flask import Blueprint
 from pydantic import BaseModel, ConfigDict, Field
 
+from app import security
 from app.api.outputs import ModelUsed
-from app.fields import Number
-from lending.investing.portfolio import LARGEST_BUDGET, NOTE, NOTE_LIMITS, Order
+from app.api.routing import endpoint
+from app.errors import current_model
+from app.investor.orders import MOST_LISTINGS, OrderForm
+from lending import files
+from lending.investing import portfolio
 
-MOST_LISTINGS = 50_000
-
-Dollars = Annotated[float, Number(NOTE_LIMITS[0], LARGEST_BUDGET, "dollars")]
-Percent = Annotated[float, Number(1, 100, "percent")]
+blueprint = Blueprint("investor_api", __name__)
 
 _LISTING = {"term": 36, "dti": 10, "amount": 10000}
 _EXAMPLE: dict[str, Any] = {
@@ -21,17 +23,6 @@ _EXAMPLE: dict[str, Any] = {
         {**_LISTING, "id": "2", "income": 90000, "credit_score": 690, "rate": 14.3, "sub_grade": "C2"},
     ],
 }
-
-
-class OrderForm(BaseModel):
-    budget: Dollars = Field(description="What to invest, in dollars.")
-    note: Annotated[float, Number(*NOTE_LIMITS, "dollars")] = Field(default=NOTE, description="The size of one note.")
-    max_per_loan: Dollars | None = Field(default=None, description="The most to put in one loan, in dollars.")
-    max_grade_percent: Percent | None = Field(default=None, description="The most of the budget in one grade.")
-    max_state_percent: Percent | None = Field(default=None, description="The most of the budget in one state.")
-
-    def order(self) -> Order:
-        return Order(**{name: getattr(self, name) for name in OrderForm.model_fields})
 
 
 class PortfolioRequest(OrderForm):
@@ -82,8 +73,21 @@ class PortfolioAnswer(BaseModel):
     cautious: bool = Field(description="Whether any pick is unlike the training data. `warnings` says how.")
     return_if_like_training: float = Field(description="If every pick behaved like the loans learned from.")
     return_if_edge_fades: float = Field(description="If every pick were given the cautious figure.")
+    return_of_every_listing: float = Field(description="Expected from an equal sum in every listing.")
     scenarios: dict[str, Scenario] = Field(description="`independent`, `correlated` and `recession`.")
     warnings: list[str]
     model: ModelUsed
     picks: list[RankedListing]
     ranked: list[RankedListing] = Field(description="Every listing, best first.")
+
+
+@endpoint(blueprint, "/api/v1/portfolio", max_bytes=security.UPLOAD_BYTES)
+def pick(body: PortfolioRequest) -> PortfolioAnswer:
+    """Which of these listings should a budget buy?
+
+    The same picks as `loanforest portfolio` and the investor's page. No order is placed.
+    """
+    result = portfolio.build(current_model("survival"), files.from_records(body.listings, "listings"), body.order())
+    return PortfolioAnswer.model_validate(
+        {**result.summary, "picks": result.picks.to_dicts(), "ranked": result.ranked.to_dicts()}
+    )
