@@ -3,7 +3,11 @@
 
 // Neighbours differ in lightness as well as hue, so that they stay apart without colour vision.
 const COLOURS = ["#1b6b4a", "#e08a1e", "#2f6fbd", "#c2453a", "#8a6bbf", "#45b0b8", "#6b5138", "#d67fb1"];
-const NAMED = new Map(Object.entries({ Gold: "#d9a514", Silver: "#9aa4ab", Bronze: "#8f5a2b" }));
+const GRADES = ["#14503a", "#3f9a6b", "#86b6d6", "#e3bb3a", "#e08a1e", "#c2453a", "#5e1d33"]; // from safe to risky
+const NAMED = new Map([
+  ...Object.entries({ Gold: "#d9a514", Silver: "#9aa4ab", Bronze: "#8f5a2b" }),
+  ...[..."ABCDEFG"].flatMap((grade, i) => [[grade, GRADES[i]], [`Grade ${grade}`, GRADES[i]]]),
+]);
 const DASHES = [[5, 3], [1.5, 2], [14, 4]];
 const GUIDE = "#53625b";
 const GRID = "#e8ece9";
@@ -91,7 +95,7 @@ function axis(spec, label, format) {
     title: { display: Boolean(label), text: label },
     grid: { offset: false, color: (line) => (line.tick?.value === 0 ? "#b9c3bd" : GRID) },
     border: { display: false },
-    ticks: { callback: (value) => ON_AXIS[format](value), maxTicksLimit: 8, maxRotation: 0 },
+    ticks: { callback: (value) => ON_AXIS[format](value).replace(/^-/, "−"), maxTicksLimit: 8, maxRotation: 0 },
   };
 }
 
@@ -107,8 +111,10 @@ function xAxis(spec) {
   }
   const labels = [...new Set(spec.series.flatMap((series) => series.x))];
   const ticks = { maxRotation: 0, autoSkipPadding: 14, callback: (i) => IN_FULL.month(labels[i]) };
-  if (spec.x_format === "month") labels.sort();
-  else {
+  if (spec.x_format === "month") {
+    const januaries = labels.sort().filter((month) => month.endsWith("-01"));
+    if (januaries.length >= 3) ticks.callback = (i) => (januaries.includes(labels[i]) ? labels[i].slice(0, 4) : null);
+  } else {
     ticks.autoSkip = !spec.horizontal && labels.length > 8;
     ticks.maxRotation = ticks.autoSkip ? 0 : 60;
     ticks.callback = function (i) {
