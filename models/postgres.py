@@ -19,12 +19,18 @@ _URL_FORM = "postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
 # The driver's own words on a failed connection can quote parts of the URL, so they are never passed on.
 _CONNECTION_REMEDIES = {
     "password": "The server refused the user name or password. Check them in DATABASE_URL.",
-    'role "': "The server does not know that user. Check DATABASE_URL.",
-    "does not exist": "That database does not exist. Create it with `createdb`, or check DATABASE_URL.",
+    "authentication failed": "The server goes by the name of your system account. Run as the user in DATABASE_URL, "
+    "or connect through localhost with a password.",
+    'role ""': "The server does not know that user, or does not let it log in. Check DATABASE_URL.",
+    'database "" does not exist': "That database does not exist. Create it with `createdb`, or check DATABASE_URL.",
+    "permission denied for": "This user may not connect to it. Grant that right, or check DATABASE_URL.",
     "pg_hba.conf": "The server does not accept this user from this host. Check its pg_hba.conf.",
+    "host name": "That host name is unknown. Check DATABASE_URL.",
     "ssl": "The encrypted connection failed. Check `sslmode` in DATABASE_URL.",
     "too many": "The server has no free connections. Try again later.",
+    "the database system is": "The server is starting or stopping. Try again in a moment.",
 }
+_NO_ANSWER = "The server does not answer. Start it, check DATABASE_URL, or unset that to use SQLite."
 _REMEDIES = {
     "53100": "Its disk is full. Free some space and try again",
     "42501": "Grant this user the right to create and change tables there",
@@ -44,11 +50,18 @@ def _parameters(url: str) -> dict[str, str]:
         raise malformed
     try:
         parameters: dict[str, str] = parse_dsn(f"postgresql://{rest}")
-    except (psycopg2.Error, ValueError):
+    except (psycopg2.Error, ValueError) as error:
+        if "invalid URI query parameter" in str(error):
+            raise DatabaseError("PostgreSQL does not know an option after the ? in DATABASE_URL. Remove it.") from None
         raise malformed from None
     if not re.fullmatch(r"[0-9,]*", parameters.get("port", "")):
         raise malformed
     return {"connect_timeout": "5", **parameters, "client_encoding": "utf8"}
+
+
+def _connection_remedy(error: psycopg2.Error) -> str:
+    said = re.sub(r'"[^"]*"', '""', str(error).lower())  # A host or a database can be called anything.
+    return next((remedy for sign, remedy in _CONNECTION_REMEDIES.items() if sign in said), _NO_ANSWER)
 
 
 class _Connection(Connection):
@@ -106,9 +119,7 @@ class Postgres(Database):
         try:
             raw = psycopg2.connect(**self._parameters)
         except psycopg2.Error as error:
-            remedies = (remedy for sign, remedy in _CONNECTION_REMEDIES.items() if sign in str(error).lower())
-            down = "The server does not answer. Start it, check DATABASE_URL, or unset that to use SQLite."
-            raise DatabaseError(f"{problem} {next(remedies, down)}") from None
+            raise DatabaseError(f"{problem} {_connection_remedy(error)}") from None
         try:
             with closing(raw):
                 yield raw

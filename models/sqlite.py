@@ -108,13 +108,18 @@ class SQLite(Database):
         """SQLite's own lock can neither be waited on for ever nor be held across the switch to write-ahead logging."""
         from filelock import FileLock, Timeout
 
-        self.path.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path.with_suffix(".lock"))
         try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
             held = lock.acquire(timeout=1)
         except Timeout:
             on_wait()
             held = lock.acquire()
+        except OSError as error:
+            raise DatabaseError(
+                f"Cannot keep the database in {self.path.parent} ({error.strerror}). "
+                "Set LOANFOREST_HOME to a folder that you can write to."
+            ) from error
         with held:
             yield
 

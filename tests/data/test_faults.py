@@ -181,6 +181,11 @@ def test_a_file_that_is_not_a_database_is_left_alone(home, large, run):
     assert (home / SQLITE_FILE).read_text() == "my notes " * 100
 
 
+def test_a_home_that_is_not_a_folder(home, large, run):
+    home.write_text("my notes")
+    assert "Set LOANFOREST_HOME" in run("load", large, ok=False).stderr
+
+
 def test_a_database_from_a_newer_version_is_left_alone(database, stored, large, run):
     stored()
     with writing() as connection:
