@@ -42,6 +42,12 @@ class Section(TypedDict):
     outline: NotRequired[list[str]]  # lines shown as they are, such as the top of a tree
 
 
+def word_columns(table: Table) -> set[int]:
+    """The first column and those that hold mostly words. They are aligned left, and figures right."""
+    filled = ([cell for cell in column if cell] for column in zip(*table["rows"], strict=True))
+    return {0} | {i for i, cells in enumerate(filled) if 2 * sum(cell[:3].isalpha() for cell in cells) > len(cells)}
+
+
 def series(name: str, x: Iterable[Any], y: Iterable[Any], style: Style = "line") -> Series:
     """A series of built-in values, from arrays or columns."""
     return Series(name=name, style=style, x=[v if isinstance(v, str) else plain(v) for v in x], y=[plain(v) for v in y])

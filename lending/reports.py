@@ -115,7 +115,7 @@ def _data(report: Report) -> Section:
     text = [f"Once judged, the model was fitted again on {span(data)} ({data['rows']:,} rows)."]
     if report["missing_columns"]:
         lacking = ", ".join(COLUMNS[name].label.lower() for name in report["missing_columns"] if name in COLUMNS)
-        text.append(f"The loaded files lack these inputs, so it does without: {lacking}.")
+        text.append(f"The files that it learned from lack these inputs, so it does without: {lacking}.")
     rows = [[part["reason"], f"{part['rows']:,}"] for part in report["left_out"]]
     tables = [Table(title="Rows left out", columns=["Reason", "Rows"], rows=rows)]
     return Section(title="Data", text=text, tables=tables if rows else [])

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from lending.charts import Section, Table
+from lending.charts import Section, Table, word_columns
 
 WIDTH = 100
 
@@ -17,15 +17,13 @@ def print_json(value: Any) -> None:
 
 
 def print_table(table: Table) -> None:
-    """Words are aligned left and figures right."""
     rows = [table["columns"], *table["rows"]]
-    columns = list(zip(*rows, strict=True))
-    widths = [max(map(len, column)) for column in columns]
-    wordy = [i == 0 or any(cell[:3].isalpha() for cell in column[1:]) for i, column in enumerate(columns)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    left = word_columns(table)
     if table["title"]:
         click.echo(table["title"])
     for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
-        cells = (c.ljust(w) if left else c.rjust(w) for c, w, left in zip(row, widths, wordy, strict=True))
+        cells = (cell.ljust(widths[i]) if i in left else cell.rjust(widths[i]) for i, cell in enumerate(row))
         click.echo("  " + "  ".join(cells).rstrip())
     click.echo()
 

@@ -6,7 +6,7 @@ import pytest
 from app import history
 from app.alternatives import MOST_POINTS, chart_tables
 from lending import reports, store, tasks
-from lending.charts import Chart, band, series
+from lending.charts import Chart, Table, band, series, word_columns
 from models.columns import GRADES
 from tests.web.examples import words
 
@@ -17,9 +17,15 @@ def test_a_report_page_holds_the_whole_report(client, task):
     response = client.get(f"/models/{task}")
     for metric in report["metrics"].values():
         assert f"{metric['label']} {reports.figure(metric, metric['value'])}" in words(response)
-    assert report["verdict"] in words(response)
+    assert words(response).index(report["verdict"]) < words(response).index("The baseline is")
     charts = [chart for section in reports.sections(report) for chart in section.get("charts", [])]
     assert response.text.count("<canvas") == response.text.count("Show the figures") == len(charts) > 0
+
+
+def test_starter_models_are_mentioned_only_while_one_answers(client, trained_home):
+    assert "Starter" not in client.get("/models").text
+    (trained_home / "models" / "grade.pkl").unlink()
+    assert "Starter models come with" in client.get("/models").text
 
 
 def test_a_damaged_model_does_not_hide_the_others(client, damage):
@@ -65,6 +71,11 @@ def test_monthly_shares_leave_gaps_where_they_would_mislead():
 
 def test_rejections_alone_give_one_chart():
     assert plotted(monthly(rejections=[80, 90])) == {"Applications": {"Rejections": [80, None, 90]}}
+
+
+def test_a_column_is_aligned_by_most_of_its_cells():
+    rows = [["1", "6.68%", "stable"], ["2", "7.49%", ""], ["3", "about 12%", ""]]
+    assert word_columns(Table(title="", columns=["Number", "Published", "Drift"], rows=rows)) == {0, 2}
 
 
 def test_a_charts_tables_keep_both_ends_of_a_long_curve():
