@@ -1,8 +1,12 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from lending.errors import UserError
+
+if TYPE_CHECKING:
+    from lending.store import Loaded
 
 NOUNS = {"loans": "loans", "rejections": "rejections", "unemployment": "unemployment rates"}
 
@@ -17,15 +21,30 @@ def command(files: tuple[Path, ...]) -> None:
     """
     from lending import store
 
+    changed = False
     for index, path in enumerate(files):
         try:
             loaded = store.load(path)
         except UserError as error:
-            waiting = f" Not tried: {', '.join(file.name for file in files[index + 1 :])}." if path != files[-1] else ""
-            raise UserError(f"{error}\nNothing from {path.name} was stored.{waiting}") from error
-        noun = ("synthetic " if loaded.synthetic else "") + NOUNS[loaded.kind]
-        counts = f"{loaded.added:,} {noun} added, {loaded.updated:,} updated, {loaded.skipped.total():,} skipped"
-        click.echo(f"{loaded.name}: {counts}", err=True)
-        for reason, count in loaded.skipped.items():
-            click.echo(f"  {count:,} skipped: {reason}", err=True)
-    click.echo("Next: loanforest train", err=True)
+            waiting = ", ".join(file.name for file in files[index + 1 :])
+            not_tried = f" Not tried: {waiting}." if waiting else ""
+            raise UserError(f"{error}\nNothing from {path.name} was stored.{not_tried}") from error
+        click.echo(_account(loaded), err=True)
+        changed |= bool(loaded.added or loaded.updated)
+
+    stored = store.summary()["files"]
+    synthetic = [str(file["number"]) for file in stored if file["synthetic"]]
+    if synthetic and any(not file["synthetic"] and file["kind"] != "unemployment" for file in stored):
+        click.echo("Synthetic files are loaded beside real ones, and training would mix them.", err=True)
+        click.echo(f"Next: loanforest unload {' '.join(synthetic)}", err=True)
+    elif changed:
+        click.echo("Next: loanforest train", err=True)
+
+
+def _account(loaded: "Loaded") -> str:
+    noun = ("synthetic " if loaded.synthetic else "") + NOUNS[loaded.kind]
+    counts = f"{loaded.added:,} {noun} added, {loaded.updated:,} updated, {loaded.skipped.total():,} skipped"
+    if len(loaded.skipped) == 1:
+        return f"{loaded.name}: {counts}: {next(iter(loaded.skipped))}"
+    reasons = (f"  {count:,} skipped: {reason}" for reason, count in loaded.skipped.items())
+    return "\n".join([f"{loaded.name}: {counts}", *reasons])

@@ -7,7 +7,7 @@ from scripts.printing import print_json, print_table
 
 
 def _span(months: list[str] | None) -> str:
-    return " to ".join(months) if months else "-"
+    return " to ".join(dict.fromkeys(months)) if months else "-"
 
 
 def _file_row(file: dict[str, Any]) -> list[str]:
@@ -30,6 +30,8 @@ def _print(status: dict[str, Any]) -> None:
         )
     rows = [[task, model["source"], _learned_from(model)] for task, model in status["models"].items()]
     print_table(Table(title="Models", columns=["Task", "Model", "Learned from"], rows=rows))
+    if status["loans"] and all(model["source"] == "starter" for model in status["models"].values()):
+        click.echo("The starter models still answer. `loanforest train` replaces them with ones from this data.")
 
 
 def _learned_from(model: dict[str, Any]) -> str:

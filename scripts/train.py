@@ -1,6 +1,7 @@
 """`loanforest train`"""
 
-from datetime import datetime
+import textwrap
+from datetime import date, datetime
 from typing import TYPE_CHECKING
 
 import click
@@ -12,48 +13,60 @@ if TYPE_CHECKING:
     from lending.tasks.base import Engine, Model
 
 
+def _month(_context: click.Context, _option: click.Parameter, text: str | None) -> date | None:
+    try:
+        return None if text is None else datetime.strptime(text, "%Y-%m").date()
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a year and a month, such as 2011-06.") from None
+
+
 @click.command()
 @click.argument("names", metavar="[TASK]...", nargs=-1, type=click.Choice(TASKS, case_sensitive=False))
-@click.option("--as-of", type=click.DateTime(["%Y-%m"]), metavar="YYYY-MM", help="Use only what was known by then.")
+@click.option("--as-of", callback=_month, metavar="YYYY-MM", help="Use only what was known at that month's end.")
 @click.option(
     "--engine",
     type=click.Choice(["own", "sklearn", "sklearn-trees"]),
     default="own",
-    help="Whose forests to grow. The last two print their figures and save nothing.",
+    help="Our forests, scikit-learn's, or ours of its trees. The last two print their figures and save nothing.",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Grow the trees on this Dask cluster.")
-def command(names: tuple[str, ...], as_of: datetime | None, engine: "Engine", scheduler: str | None) -> None:
+def command(names: tuple[str, ...], as_of: date | None, engine: "Engine", scheduler: str | None) -> None:
     """Train models on the loaded data.
 
     TASK is approval, grade, quality or survival. With none, trains all that the data allows.
     """
-    from lending import tasks
+    from lending import store, tasks
     from lending.fitting.cluster import growing_on
     from lending.tasks.base import Options
+    from scripts.printing import WIDTH
 
-    options = Options(as_of=as_of.date() if as_of else None, engine=engine)
+    store.require_loans()
     wanted = list(dict.fromkeys(names or TASKS))
-    refusals = []
+    refusals, lacking = {}, []
     with growing_on(scheduler):
         for task in wanted:
             try:
-                _summarize(tasks.train(task, options), saved=engine == "own")
+                model = tasks.train(task, Options(as_of=as_of, engine=engine))
             except NotEnoughData as error:
-                refusals.append(str(error))
-    message = "\n".join(dict.fromkeys(refusals))
+                refusals[task] = str(error)
+            else:
+                _summarize(model, engine)
+                lacking += model.report["missing_columns"]
+    if lacking:
+        remark = f"Trained without these columns, which the loaded files lack: {', '.join(dict.fromkeys(lacking))}."
+        click.echo(textwrap.fill(remark, WIDTH), err=True)
     if refusals and (names or len(refusals) == len(wanted)):
-        raise UserError(message)
-    if refusals:
-        click.echo(message, err=True)
+        raise UserError("\n".join(refusals.values()))
+    for task, refusal in refusals.items():
+        click.echo(textwrap.fill(f"{refusal} The {task} model is unchanged.", WIDTH), err=True)
 
 
-def _summarize(model: "Model", saved: bool) -> None:
+def _summarize(model: "Model", engine: "Engine") -> None:
     from lending import reports
     from scripts.printing import print_sections
 
-    report = model.report
-    print_sections([{**reports.figures(report), "title": report["title"]}])
-    if report["missing_columns"]:
-        click.echo(f"Trained without {', '.join(report['missing_columns'])}: the loaded files lack them.", err=True)
+    saved = engine == "own"
+    title = model.report["title"] + ("" if saved else f", with --engine {engine}")
+    print_sections([{**reports.figures(model.report), "title": title}])
     done = f"Saved. `loanforest report {model.task}` has the details." if saved else "The saved model is unchanged."
     click.echo(f"{done}\n", err=True)

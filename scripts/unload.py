@@ -1,5 +1,7 @@
 import click
 
+from scripts.load import NOUNS
+
 
 @click.command()
 @click.argument("files", nargs=-1, required=True)
@@ -12,6 +14,6 @@ def command(files: tuple[str, ...]) -> None:
     from lending import store
 
     for which in files:
-        source = store.unload(which)
-        click.echo(f"{source['name']}: its {source['records']:,} rows were taken out", err=True)
-    click.echo("Saved models are unchanged. To leave these rows out of them: loanforest train", err=True)
+        gone = store.unload(which)
+        click.echo(f"{gone.name}: unloaded. {gone.removed:,} {NOUNS[gone.kind]} removed, {gone.left:,} left", err=True)
+    click.echo("Saved models are unchanged. To leave a file out of them too: loanforest train", err=True)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_curve
 
 from lending.charts import Chart, Format, Section, Table, band, series
 from lending.evaluation.metrics import Z
@@ -33,6 +32,8 @@ def of_probabilities(
 
 
 def _roc(truth: np.ndarray, probability: np.ndarray, baseline: np.ndarray, names: tuple[str, str]) -> Chart:
+    from sklearn.metrics import roc_curve
+
     grid = np.linspace(0, 1, POINTS) ** 2  # the curve bends near the origin
     lines = [
         series(name, grid, np.interp(grid, *roc_curve(truth, score)[:2]), "line" if name == "Model" else "dashed")

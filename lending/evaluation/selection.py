@@ -21,6 +21,7 @@ class Selection:
         self.task = task
         self.rows = rows
         self._counts: Counter[str] = Counter()
+        self._as_of: date | None = None
 
     @property
     def left_out(self) -> list[LeftOut]:
@@ -35,6 +36,7 @@ class Selection:
         self._counts[reason] += rows
 
     def keep_issued_by(self, as_of: date | None) -> None:
+        self._as_of = as_of
         self.keep(pl.col("issued").is_not_null(), "The month is unknown")
         if as_of:
             self.keep(pl.col("issued") <= as_of, f"After {as_of:%B %Y}")
@@ -46,15 +48,17 @@ class Selection:
     def too_little(self, problem: str) -> NotEnoughData:
         reasons = "; ".join(f"{part['reason']} ({part['rows']:,})" for part in self.left_out)
         account = f" Rows left out: {reasons}." if reasons else ""
-        return NotEnoughData(f"Cannot train {self.task}: {problem}.{account} Add data with `loanforest load FILE`.")
+        remedy = "Give a later --as-of, or add data" if self._as_of else "Add data"
+        return NotEnoughData(f"Cannot train {self.task}: {problem}.{account} {remedy} with `loanforest load FILE`.")
 
     def split(self, minimum: int) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The earlier rows and the latest: six months of them, fewer if the earlier ones would be too thin."""
         counts = self.rows["issued"].value_counts().sort("issued")
         if len(self.rows) < minimum or len(counts) < 2:
+            has = f"{len(self.rows):,} from {len(counts)}" if len(counts) else "none"
             raise self.too_little(
                 f"it needs {minimum:,} usable rows from two or more months, so that the latest can be held out, "
-                f"and has {len(self.rows):,} from {len(counts)}"
+                f"and has {has}"
             )
         held_out = min(HELD_OUT_MONTHS, max(1, len(counts) // 3))
         while held_out > 1 and counts["count"].tail(held_out).sum() > len(self.rows) / 2:

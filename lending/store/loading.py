@@ -22,7 +22,7 @@ from lending.files.reader import about, open_cells, open_path, typed_batches
 from lending.store.access import in_parts, read, reading, writing
 from lending.store.overlaps import find_overlap, resolve
 from lending.store.snapshot import latest_month
-from lending.store.tallies import tally, write_tallies
+from lending.store.tallies import count_rows, tally, write_tallies
 from models.columns import COLUMNS
 from models.connection import Connection
 from models.datasets import DATASETS, LOANS, SOURCES, UNEMPLOYMENT, Dataset
@@ -38,6 +38,14 @@ class Loaded:
     updated: int = 0
     skipped: Counter[str] = field(default_factory=Counter)  # By reason.
     synthetic: bool = False
+
+
+@dataclass(frozen=True)
+class Unloaded:
+    name: str
+    kind: str
+    removed: int  # Fewer than the file had, if other files have the same rows.
+    left: int
 
 
 @dataclass
@@ -135,21 +143,21 @@ def load(path: Path) -> Loaded:
     name = path.name.encode(errors="replace").decode()
     with about(name), open_path(path) as file:
         digest = _digest(file)
-        with open_cells(file) as cells:
-            dataset = _dataset(cells)
-            with writing() as connection:
-                sources = connection.read("sources", SOURCES)
-                for same in sources.filter(digest=digest).iter_rows(named=True):
-                    reason = f"this file is already loaded, as {same['name']}"
-                    return Loaded(name, dataset.table, skipped=Counter({reason: same["records"]}))
-                source = {
-                    "id": max(sources["id"], default=0) + 1,
-                    "name": name,
-                    "kind": dataset.table,
-                    "digest": digest,
-                    "synthetic": cells.layout.synthetic,
-                }
-                return _store(connection, file, cells, dataset, source)
+        cells = open_cells(file)
+        dataset = _dataset(cells)
+        with writing() as connection:
+            sources = connection.read("sources", SOURCES)
+            for same in sources.filter(digest=digest).iter_rows(named=True):
+                reason = "this file is already loaded" + ("" if same["name"] == name else f", as {same['name']}")
+                return Loaded(name, dataset.table, skipped=Counter({reason: same["records"]}))
+            source = {
+                "id": max(sources["id"], default=0) + 1,
+                "name": name,
+                "kind": dataset.table,
+                "digest": digest,
+                "synthetic": cells.layout.synthetic,
+            }
+            return _store(connection, file, cells, dataset, source)
 
 
 def _find_source(sources: pl.DataFrame, which: str) -> dict[str, Any]:
@@ -168,17 +176,19 @@ def _find_source(sources: pl.DataFrame, which: str) -> dict[str, Any]:
     raise UserError(f"No loaded file is called {which}. `loanforest status` lists them.")
 
 
-def unload(which: str) -> dict[str, Any]:
-    """Take a file out, leaving what the other files say. Returns its entry among the sources."""
+def unload(which: str) -> Unloaded:
+    """Take a file out, leaving what the other files say."""
     with reading() as view:
         _find_source(read(view, "sources", SOURCES), which)  # A mistake here must not create a database.
     with writing() as connection:
         source = _find_source(connection.read("sources", SOURCES), which)
         dataset = DATASETS[source["kind"]]
+        before = count_rows(connection, dataset)
         overlap = find_overlap(connection, dataset, source["id"], repeats=set())
         for table in (dataset.table, dataset.originals, "tallies"):
             for part in in_parts(connection, table, f"source_id = {source['id']}", "Taking rows out of"):
                 connection.execute(f"DELETE FROM {table} WHERE {part}")
         connection.execute(f"DELETE FROM sources WHERE id = {source['id']}")
         resolve(connection, dataset, overlap)
-    return source
+        left = count_rows(connection, dataset)
+    return Unloaded(source["name"], dataset.table, before - left, left)

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from lending.errors import NotEnoughData
 from lending.store.access import read, read_large, reading
 from models import database
 from models.columns import GRADES, LOAN_COLUMNS, REJECTION_COLUMNS, schema
@@ -66,6 +67,16 @@ def is_synthetic() -> bool:
     """Whether any loaded file came from `loanforest sample`."""
     with reading() as view:
         return read(view, "sources", SOURCES)["synthetic"].any()
+
+
+def require_loans() -> None:
+    """Every model and study needs them, so one message serves for all."""
+    with reading() as view:
+        if read(view, "sources", SOURCES).filter(kind=LOANS.table).is_empty():
+            raise NotEnoughData(
+                "No loans are loaded. Store some with `loanforest load FILE`; "
+                "`loanforest download` or `loanforest sample DIR` gets files."
+            )
 
 
 def monthly() -> pl.DataFrame:

@@ -24,7 +24,7 @@ def _month_reached(rows: pl.DataFrame) -> date | None:
     if reached is None:
         timed = (pl.col("status") != "paid") | (pl.col("paid") > pl.col("term") - 0.05)
         reached = rows.filter(timed).select(month.quantile(0.99, "lower")).item()
-    return None if reached is None else months.shift(date(1, 1, 1), int(reached) - 12)
+    return None if reached is None else months.parse(months.month_name(int(reached)))
 
 
 def latest_month(rows: pl.DataFrame) -> date:

@@ -36,5 +36,9 @@ def write_tallies(connection: Connection, dataset: Dataset, parts: list[pl.DataF
     connection.write("tallies", totals.with_columns(**labels))
 
 
+def count_rows(connection: Connection, dataset: Dataset) -> int:
+    return int(read_tallies(connection, dataset).filter(superseded=False)["records"].sum())
+
+
 def read_tallies(connection: Connection, dataset: Dataset) -> pl.DataFrame:
     return connection.read("tallies", TALLIES, f"kind = '{dataset.table}'")

@@ -60,11 +60,29 @@ def test_the_command_says_what_it_did_and_loading_twice_changes_nothing(write, r
     assert "2 loans added, 0 updated, 1 skipped" in said
     assert "no value for issue_d (first on line 4)" in said
     before = run("status", "--json").stdout
-    assert "already loaded" in run("load", path).stderr
+    (again,) = run("load", path).stderr.splitlines()
+    assert again.endswith("0 loans added, 0 updated, 2 skipped: this file is already loaded")
     assert run("status", "--json").stdout == before
     assert json.loads(before)["loan_amount"] == 24_000
     assert "o'brien; --.csv" in run("status").stdout
     assert not store.is_synthetic()
+
+
+def test_synthetic_files_beside_real_ones_are_pointed_out(write, run, tmp_path):
+    run("sample", tmp_path / "demo", "--loans", 20)
+    assert "Next: loanforest train" in run("load", *(tmp_path / "demo").iterdir()).stderr
+    assert "Next: loanforest unload 1 2" in run("load", write("real.csv", [loan()])).stderr
+
+
+def test_unload_counts_only_what_no_other_file_has(write, run):
+    store.load(write("a.csv", [loan(0), loan(1)]))
+    store.load(write("b.csv", [loan(1), loan(2), loan(3), loan(4)]))
+    assert "3 loans removed, 2 left" in run("unload", "b.csv").stderr
+
+
+def test_a_column_read_alone_keeps_its_unknowns(write):
+    store.load(write("r.csv", [rejection(Risk_Score=score) for score in ("", "600", "")]))
+    assert store.rejections(["credit_score"])["credit_score"].to_list() == [None, None, 600]
 
 
 def test_filters(write):

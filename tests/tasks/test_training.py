@@ -75,14 +75,31 @@ def test_training_does_without_absent_columns_and_says_so(run, tmp_path, sample_
     kept = ["issued", "amount", "term", "income", "dti", "rate", "sub_grade", "status", "last_payment"]
     load(run, sample_loans.select(kept), tmp_path)
     result = run("train", "grade", "quality")
-    assert "credit_score" in result.stderr
+    assert result.stderr.count("credit_score") == 1
     assert "credit_score" in report(run, "quality")["missing_columns"]
     assert tasks.score("grade", sample_loans.head(50))["grade_index"].is_between(1, 35).all()
 
 
 def test_with_nothing_loaded_the_message_says_what_to_do(run, home):
-    assert "loanforest load" in run("train", ok=False).stderr
+    (message,) = run("train", ok=False).stderr.splitlines()
+    assert "No loans are loaded" in message and "loanforest load" in message
     assert not list(home.glob("models/*.pkl"))
+
+
+@pytest.mark.parametrize("task", ["grade", "quality", "survival"])
+def test_too_early_a_date_is_named_as_the_cause(run, trained_home, task):
+    assert "Give a later --as-of" in run("train", task, "--as-of", "2005-01", ok=False).stderr
+
+
+def test_a_date_must_be_a_month(run):
+    assert "such as 2011-06" in run("train", "--as-of", "2011", ok=False).stderr
+
+
+def test_a_skipped_task_says_that_its_model_stays(run, tmp_path, sample_loans):
+    load(run, sample_loans.head(1500), tmp_path)
+    assert "`loanforest train` replaces them" in run("status").stdout
+    assert "The approval model is unchanged" in " ".join(run("train").stderr.split())
+    assert "`loanforest train` replaces them" not in run("status").stdout
 
 
 def test_one_class_only_is_refused_and_the_saved_model_kept(run, home, tmp_path, sample_loans, sample_template):
