@@ -9,18 +9,23 @@ import click
 @click.option(
     "--output",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    help="Where to save the page with the figures.  [default: studies.html in LOANFOREST_HOME]",
+    help="Where to save the page with the charts.  [default: studies.html in LOANFOREST_HOME]",
 )
 def command(output: Path | None) -> None:
-    """Run both studies' experiments on the loaded data, beside their published figures."""
+    """Repeat two published studies on the loaded data.
+
+    Prints our figures beside theirs, and saves them with the charts as one page. It takes a minute or more.
+    """
     import config
     from app.export import standalone_page
     from lending.studies import reproduce
     from scripts.printing import print_sections
 
-    sections = reproduce()
-    print_sections(sections)
+    sections = []
+    for section in reproduce():
+        print_sections([section])
+        sections.append(section)
     output = output or config.settings().home / "studies.html"
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(standalone_page("The two studies, reproduced", sections), encoding="utf-8")
-    click.echo(f"The same tables, with the figures, are in {output}", err=True)
+    click.echo(f"The same tables, with the charts, are in {output}", err=True)

@@ -1,18 +1,20 @@
 """The two studies, run again on the loaded data."""
 
+from collections.abc import Iterator
+
 from lending import reports, store
 from lending.charts import Section
 from lending.errors import NotEnoughData
 from lending.studies import marketplace, portfolios
 
 
-def reproduce() -> list[Section]:
-    """An experiment that the data cannot support says so, and the others go on."""
-    if not store.summary()["loans"]:
-        raise NotEnoughData("No loans are loaded. Run `loanforest load FILE` first.")
-    sections = [Section(title="The data", text=[reports.SYNTHETIC])] if store.is_synthetic() else []
-    sections += marketplace.sections()
+def reproduce() -> Iterator[Section]:
+    """Each section as it is finished. An experiment that the data cannot support says so, and the others go on."""
+    store.require_loans()
+    if store.is_synthetic():
+        yield Section(title="The data", text=[reports.SYNTHETIC])
+    yield from marketplace.sections()
     try:
-        return sections + portfolios.sections()
+        yield from portfolios.sections()
     except NotEnoughData as error:
-        return [*sections, Section(title="Second study", text=[f"Skipped. {error}"])]
+        yield Section(title="Second study", text=[f"Skipped. {error}"])

@@ -3,7 +3,7 @@
 The protocol is not the product's: it splits at random, balances the classes, and here lets outcomes leak in on purpose.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -51,10 +51,13 @@ APPROVAL_RUNS = [
 QUALITY_RUNS = [Run(50, 1000, "majority", "50-60%"), Run(100, 500, "mean", "79%"), Run(50, 1000, "mean", "79%")]
 
 
-def sections() -> list[Section]:
+def sections() -> Iterator[Section]:
     loans = store.loans(["issued", *LISTING, "credit_score", "status", "total_payment"])
     applications = _applications(loans)
-    return [_approval(applications), _employment(applications), _quality(loans), _grade(loans)]
+    yield _approval(applications)
+    yield _employment(applications)
+    yield _quality(loans)
+    yield _grade(loans)
 
 
 def _applications(loans: pl.DataFrame) -> pl.DataFrame:

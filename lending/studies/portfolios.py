@@ -22,7 +22,8 @@ from lending.reports import Measured, importance_chart
 
 TERM = 36
 TREES, LEAF = 200, 20
-PUBLISHED = {"Loans": "12,115", "Grade A": "6.68%", "Grade B": "7.49%", "Grade C": "8.11%", "Top": "about 12%"}
+PUBLISHED_GRADES = {"Grade A": "6.68%", "Grade B": "7.49%", "Grade C": "8.11%"}
+PUBLISHED_LOANS, PUBLISHED_TOP = "12,115", "about 12%"
 
 _LEAST_LOANS = 300
 _MOST_LOANS = 30_000
@@ -30,7 +31,7 @@ _MOST_LATER = 200_000
 
 
 @dataclass(frozen=True)
-class HisForest:
+class StudyForest:
     """The study's own method: Kaplan-Meier leaves, default as the only event, out-of-bag curves, no trend."""
 
     forest: ml.RandomSurvivalForest
@@ -38,7 +39,7 @@ class HisForest:
     matrix: NDArray[np.float32]
 
     @classmethod
-    def fit(cls, cohort: Book) -> "HisForest":
+    def fit(cls, cohort: Book) -> "StudyForest":
         encoder = Encoder.fit(cohort.listings, [*book.FEATURES, unemployment.FEATURE])
         matrix, loans = encoder.transform(cohort.listings), cohort.histories
         target = forecaster.survival_target(*_default_only(loans))
@@ -73,7 +74,7 @@ def sections() -> list[Section]:
     loans, _, _ = book.read(with_outcomes=True)
     offered = loans[loans.in_policy & (loans.histories.term == TERM)]
     end = backtest.FIRST_UNTOUCHED
-    if not _enough(offered.between(0, end)) and len(offered):
+    if not _enough(offered.between(0, end)) and len(offered):  # Without the study's years, take the earlier half.
         end = int(np.median(offered.histories.issued)) + 1
     cohort, later = offered.between(0, end).sample(_MOST_LOANS), offered.between(end).sample(_MOST_LATER)
     if not _enough(cohort):
@@ -82,11 +83,11 @@ def sections() -> list[Section]:
             f"has {len(cohort):,} with {cohort.defaults:,}. Add data with `loanforest load FILE`."
         )
 
-    his, ours = HisForest.fit(cohort), forecaster.fit(cohort)
+    his, ours = StudyForest.fit(cohort), forecaster.fit(cohort)
     out_of_bag, grades = ours.out_of_bag(), figures.by_grade(cohort.listings["grade"])
     scores = {"the study's forest": his.expected_returns(cohort.histories.rate), "the served model": out_of_bag.annual}
     ranked = inputs.importances(his.encoder.features, his.encoder.by_feature(his.forest.feature_importances_))
-    results = _results(cohort, grades, scores, ranked, is_his=end == backtest.FIRST_UNTOUCHED)
+    results = _results(cohort, grades, scores, ranked, same_years=end == backtest.FIRST_UNTOUCHED)
 
     issued, all_scores = cohort.histories.issued, out_of_bag.annual
     if later.defaults:
@@ -125,7 +126,7 @@ def _enough(cohort: Book) -> bool:
 
 
 def _results(
-    cohort: Book, grades: figures.Grades, scores: dict[str, Floats], ranked: list[Measured], is_his: bool
+    cohort: Book, grades: figures.Grades, scores: dict[str, Floats], ranked: list[Measured], same_years: bool
 ) -> Section:
     loans, lennon = cohort.histories, histories.infer(cohort.listings, count_recoveries=True)
 
@@ -135,23 +136,25 @@ def _results(
         flattered = Basket.of(lennon[rows]).managed(prepaid_twice=True)
         return [name, published, f"{flattered:.2%}", f"{basket.managed():.2%}", f"{low:.1%} to {high:.1%}"]
 
-    rows = [row(name, PUBLISHED[name], each) for name, each in grades.items() if name in PUBLISHED]
+    rows = [row(name, PUBLISHED_GRADES[name], each) for name, each in grades.items() if name in PUBLISHED_GRADES]
     rows.append(row("Every loan", "", np.ones(len(loans), dtype=bool)))
     for name, score in scores.items():
         top = score >= np.quantile(score, 1 - selection.PICKED_SHARE)
-        rows.append(row(f"Gold and Silver, {name}", PUBLISHED["Top"], top))
+        rows.append(row(f"Gold and Silver, {name}", PUBLISHED_TOP, top))
 
     span = months.span(month_name(int(loans.issued[0])), month_name(int(loans.issued[-1])))
     places = {item["feature"]: place for place, item in enumerate(ranked, 1)}
     covariate = (
-        f"State unemployment comes {places[unemployment.FEATURE]} of {len(places)} (the study: 4)."
+        f"State unemployment is number {places[unemployment.FEATURE]} of {len(places)} (the study: number 4)."
         if unemployment.FEATURE in places
         else "State unemployment, the study's fourth, is not loaded."
     )
     text = [
         f"The cohort is {len(cohort):,} {TERM}-month loans within the credit policy, from {span}. "
         + (
-            f"The study has {PUBLISHED['Loans']}." if is_his else "The study's own years are not loaded, so it differs."
+            f"The study has {PUBLISHED_LOANS}."
+            if same_years
+            else "The study's own years are not loaded, so it differs."
         ),
         "Lennon's convention counts recoveries as instalments, and principal repaid early as both cash and balance "
         "for a month. It flatters returns, and nothing else in Loanforest uses it. Gold and Silver are the top "
