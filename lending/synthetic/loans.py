@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from lending import amortization
 from lending.files.layouts import SYNTHETIC_MARK
+from lending.months import REPORTING_LAG
 from lending.synthetic.applicants import draw, employment, pick, sometimes_blank, whereabouts
 from lending.synthetic.headers import LOAN_HEADER
 from models.columns import SUB_GRADES
@@ -28,10 +29,11 @@ _PURPOSES = {
 # Bureau fields that Loanforest does not read. They are filled so that the files are as heavy as the real ones.
 _UNREAD = LOAN_HEADER[LOAN_HEADER.index("acc_now_delinq") : LOAN_HEADER.index("revol_bal_joint")]
 
+Array = np.ndarray
 Fields = dict[str, Any]
 
 
-def _month_names(months: np.ndarray) -> pl.Series:
+def _month_names(months: Array) -> pl.Series:
     """`Dec-2011` for months counted from January 1970."""
     return pl.Series(months.astype("datetime64[M]").astype("datetime64[D]")).dt.to_string("%b-%Y")
 
@@ -78,7 +80,9 @@ def _bureau(rng: Generator, size: int, borrowers: Fields) -> Fields:
     card_limit = np.round(borrowers["revol_bal"] / np.maximum(borrowers["revol_util"], 5) * 80, -2)
     balance = np.round(borrowers["annual_inc"] * rng.lognormal(0.2, 0.9, size))
     opened = rng.poisson(2, size)
-    return {name: rng.integers(0, 9 if len(name) % 4 else 9000, size).astype(float) for name in _UNREAD} | {
+    # About one in four is as wide as a sum of money, and the rest as narrow as a count.
+    filler = {name: rng.integers(0, 9 if len(name) % 4 else 9000, size).astype(float) for name in _UNREAD}
+    return filler | {
         "pub_rec_bankruptcies": borrowers["pub_rec_bankruptcies"],
         "mort_acc": rng.poisson(np.where(borrowers["home_ownership"] == "MORTGAGE", 2.5, 0.4)),
         "num_tl_op_past_12m": opened,
@@ -95,14 +99,16 @@ def _bureau(rng: Generator, size: int, borrowers: Fields) -> Fields:
     }
 
 
-def _payments(rng: Generator, month: date, amount: Any, term: Any, rate: Any, risk: Any, in_policy: Any) -> Fields:
+def _payments(
+    rng: Generator, month: date, amount: Array, term: Array, rate: Array, risk: Array, in_policy: Array
+) -> Fields:
     size, age = len(amount), _count(SNAPSHOT) - _count(month)
     instalment = np.round(amortization.payment(amount, rate, term), 2)
     first_missed = np.ceil(rng.weibull(1.35, size) * 125 * np.exp(-risk / 1.35)).astype(int).clip(1)
     paid_off = np.minimum(np.ceil(rng.weibull(1.5, size) * 1.25 * term * np.exp(-0.1 * risk)).astype(int).clip(1), term)
     behind = (first_missed <= paid_off) & (first_missed <= age)
     repaid = ~behind & (paid_off <= age)
-    charged_off = behind & (age - first_missed >= 4)
+    charged_off = behind & (age - first_missed >= REPORTING_LAG)
     paid = np.select([behind, repaid], [first_missed - 1, paid_off], age)
 
     balance = np.round(amount * amortization.balance(rate, term, paid), 2)
