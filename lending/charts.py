@@ -24,6 +24,7 @@ class Chart(TypedDict):
     y_format: Format
     series: list[Series]
     caption: NotRequired[str]  # how to read it; also the text alternative
+    y_min: NotRequired[float]  # the axis reaches at least this low, so that neighbours can share a scale
     stacked: NotRequired[bool]
     horizontal: NotRequired[bool]  # bars run sideways, with x's labels down the side
 

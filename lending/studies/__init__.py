@@ -7,12 +7,18 @@ from lending.charts import Section
 from lending.errors import NotEnoughData
 from lending.studies import marketplace, portfolios
 
+_ABOUT = [
+    'The first is "Loan Approval and Quality Prediction in the Lending Club Marketplace", by Fu, Marcus and Zheng. '
+    'Each of its experiments runs on our forest, on our forest growing scikit-learn\'s trees ("their trees"), and on '
+    "scikit-learn's forest. A dash marks a run that would be slow, or a majority vote, which scikit-learn cannot take.",
+    'The second is "Optimal Lending Club Portfolios", by Lennon (2013).',
+]
+
 
 def reproduce() -> Iterator[Section]:
     """Each section as it is finished. An experiment that the data cannot support says so, and the others go on."""
     store.require_loans()
-    if store.is_synthetic():
-        yield Section(title="The data", text=[reports.SYNTHETIC])
+    yield Section(title="The studies", text=[reports.SYNTHETIC, *_ABOUT] if store.is_synthetic() else _ABOUT)
     yield from marketplace.sections()
     try:
         yield from portfolios.sections()

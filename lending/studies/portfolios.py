@@ -67,7 +67,10 @@ class StudyForest:
         ordered = sorted(middling, key=lambda trees: trees[:, -1].std())
         caption = "Kaplan-Meier curves from the trees that did not see the loan."
         titles = {"A loan on which the trees agree": ordered[0], "A wildcard": ordered[-1]}
-        return [survival_chart(title, tree_lines(trees), caption) for title, trees in titles.items()]
+        charts = [survival_chart(title, tree_lines(trees), caption) for title, trees in titles.items()]
+        for chart in charts:  # Each on a scale of its own, the two spreads would look alike.
+            chart["y_min"] = float(min(trees.min() for trees in titles.values()))
+        return charts
 
 
 def sections() -> list[Section]:
