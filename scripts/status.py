@@ -30,13 +30,16 @@ def _print(status: dict[str, Any]) -> None:
         )
     rows = [[task, model["source"], _learned_from(model)] for task, model in status["models"].items()]
     print_table(Table(title="Models", columns=["Task", "Model", "Learned from"], rows=rows))
+    for model in status["models"].values():
+        if "error" in model:
+            click.echo(model["error"])
     if status["loans"] and all(model["source"] == "starter" for model in status["models"].values()):
         click.echo("The starter models still answer. `loanforest train` replaces them with ones from this data.")
 
 
 def _learned_from(model: dict[str, Any]) -> str:
     if "error" in model:
-        return str(model["error"])
+        return "cannot be read"
     return f"{'synthetic ' * model['synthetic']}data of {_span([model['first_month'], model['last_month']])}"
 
 

@@ -91,6 +91,12 @@ def test_too_early_a_date_is_named_as_the_cause(run, trained_home, task):
     assert "Give a later --as-of" in run("train", task, "--as-of", "2005-01", ok=False).stderr
 
 
+def test_status_names_a_model_that_cannot_be_read(run, trained_home):
+    saved.trained_path("grade").write_text("my notes")
+    printed = run("status").stdout
+    assert "grade     trained  cannot be read" in printed and "`loanforest train grade`" in printed
+
+
 def test_a_date_must_be_a_month(run):
     assert "such as 2011-06" in run("train", "--as-of", "2011", ok=False).stderr
 
