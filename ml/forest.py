@@ -2,21 +2,26 @@
 
 import warnings
 import zlib
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from ml import predicting
-from ml.base import TreeModel
+from ml.base import TreeModel, shares
 from ml.layout import Table
 from ml.predicting import Leaves
 from ml.sampling import count_draws
-from ml.scheduling import Progress
+from ml.scheduling import Job, Progress, grow_forest
+from ml.states import plain
 from ml.threads import count_threads, run_all
-from ml.trees import narrow
+from ml.trees import Trees, join, narrow
+
+WALKS_AT_ONCE = 16_000_000  # four bytes each
+OUT_OF_BAG = ("oob_score_", "oob_prediction_", "oob_decision_function_")
 
 
 class Forest(TreeModel):
@@ -25,6 +30,12 @@ class Forest(TreeModel):
     Bootstrap samples are not kept, but drawn again from the trees' seeds. Methods that take X here want the training
     rows, in their order.
     """
+
+    verbose: int = 0
+    warm_start: bool = False
+    _tree_kind: ClassVar[type[TreeModel] | None] = None  # what `estimators_` holds, if not forests of one tree
+    _tree_importances: np.ndarray | None = None  # (trees, features); a state does not hold them
+    _checksum: int | None = None  # of the training codes, if every tree's sample can be drawn again
 
     def _record_out_of_bag(self, means: np.ndarray, target: np.ndarray, judged: np.ndarray) -> None:
         """Set `oob_score_` and the out-of-bag predictions. Rows outside `judged` were in every sample."""
@@ -35,39 +46,93 @@ class Forest(TreeModel):
         raise NotImplementedError
 
     def _error(self, means: np.ndarray, truth: np.ndarray) -> float:
-        """The task's usual error, given the means of `_judged_leaves`."""
+        """The task's usual error, given the means of `_leaves`."""
         raise NotImplementedError
 
     def _loss(self, means: np.ndarray, truth: np.ndarray) -> float:
         """The error by which importances are measured."""
         return self._error(means, truth)
 
-    @property
-    def _judged_leaves(self) -> Leaves:
-        return self._leaves
-
-    def _fit(self, X: Any, y: Any, sample_weight: Any, progress: Progress | None) -> Table:
-        table = super()._fit(X, y, sample_weight, progress)
-        self._n_rows, self._checksum = len(table.codes), zlib.crc32(table.codes.data)
-        in_order = np.array_equal(table.rows, np.arange(self._n_rows))
-        self._drawn_from = None if in_order else narrow(table.rows)
+    def _fit(self, X: Any, y: Any, sample_weight: Any, progress: Progress | None) -> None:
+        n_old = len(self._trees) if self.warm_start and hasattr(self, "_trees") else 0
+        job = self._prepare_warm(X, y, sample_weight) if n_old else self._prepare(X, y, sample_weight)
+        seeds = self._draw_seeds()[n_old:]  # so that a forest grown in steps is the one grown at once
+        if len(seeds):
+            with _reporting(progress, len(seeds), self.verbose) as report:
+                grown, gains = grow_forest(job, seeds, count_threads(self.n_jobs), report)
+            self._set_trees(Trees(join([self._trees.grown, grown]) if n_old else grown, self.n_features_in_))
+            self._record_importances(shares(gains), n_old)
+        self._record_samples(job, seeds, n_old)
         if self.oob_score:
-            means = self._out_of_bag(table.codes, self._judged_leaves, self._voters())
-            judged = ~np.isnan(means[:, 0])
-            if not judged.all():
-                message = f"{np.count_nonzero(~judged)} rows were in every tree's sample, so their out-of-bag"
-                warnings.warn(f"{message} predictions are NaN. More trees would leave none.", stacklevel=3)
-            if not judged.any():
-                raise ValueError("No row was left out of any tree's sample: oob_score needs more rows or more trees.")
-            self._record_out_of_bag(means, table.target, judged)
-        return table
+            self._score_out_of_bag(job.table)
+
+    def _prepare_warm(self, X: Any, y: Any, sample_weight: Any) -> Job:
+        learned = plain([getattr(self, name) for name in self._saved])
+        self.__dict__ = {name: value for name, value in vars(self).items() if name not in OUT_OF_BAG}
+        job = self._prepare(X, y, sample_weight, warm=True)
+        width = max(1, job.table.vectors.shape[1])
+        if learned != plain([getattr(self, name) for name in self._saved]) or width != self._trees.width:
+            raise ValueError("warm_start needs y with the last fit's columns, classes or times. Turn it off to refit.")
+        if self.n_estimators < len(self._trees):
+            raise ValueError(
+                f"n_estimators must be at least {len(self._trees)} with warm_start, but is {self.n_estimators}."
+            )
+        if self.n_estimators == len(self._trees):
+            warnings.warn("warm_start grows no trees unless n_estimators is raised.", stacklevel=4)
+        return job
+
+    def _record_importances(self, by_tree: np.ndarray, n_old: int) -> None:
+        earlier = self.feature_importances_ * n_old if n_old else 0.0
+        self.feature_importances_ = shares(earlier + by_tree.sum(axis=0))
+        if not n_old:
+            self._tree_importances = by_tree.astype(np.float32)
+        elif self._tree_importances is not None:
+            self._tree_importances = np.concatenate([self._tree_importances, by_tree], dtype=np.float32)
+
+    def _record_samples(self, job: Job, seeds: np.ndarray, n_old: int) -> None:
+        """Keep what it takes to draw each tree's sample again, which needs them all to come from the same rows."""
+        codes, rows = job.table.codes, job.table.rows
+        checksum = zlib.crc32(codes.data)
+        drawn_from: Any = None if np.array_equal(rows, np.arange(len(codes))) else narrow(rows)
+        if not n_old:
+            self._checksum, self._n_rows, self._drawn_from = checksum, len(codes), drawn_from
+            self._seeds, self._n_draws = seeds, job.rules.n_draws
+        elif (
+            self._checksum == checksum
+            and self._n_draws == job.rules.n_draws
+            and np.array_equal(self._drawn_from, drawn_from)
+        ):
+            self._seeds = np.append(self._seeds, seeds)
+        else:
+            self._checksum = None
+
+    def _score_out_of_bag(self, table: Table) -> None:
+        means = self._out_of_bag(table.codes, self._leaves, self._voters())
+        judged = ~np.isnan(means[:, 0])
+        if not judged.all():
+            message = f"{np.count_nonzero(~judged)} rows were in every tree's sample, so their out-of-bag"
+            warnings.warn(f"{message} predictions are NaN. More trees would leave none.", stacklevel=4)
+        if not judged.any():
+            raise ValueError("No row was left out of any tree's sample: oob_score needs more rows or more trees.")
+        self._record_out_of_bag(means, table.truth, judged)
 
     def _check_samples_known(self) -> None:
         check_is_fitted(self)
-        if not hasattr(self, "_checksum"):
-            raise ValueError("A model rebuilt from a state knows nothing of its training rows: fit it, or use pickle.")
+        if self._checksum is None:
+            raise ValueError(
+                "This forest knows nothing of its training rows, because it was rebuilt from a state or warm_start "
+                "added trees from other rows. Out-of-bag results need a fit on one table, or a pickle of that."
+            )
         if not self._n_draws:
             raise ValueError("Out-of-bag results need bootstrap=True: without it, every tree sees every row.")
+
+    @property
+    def estimators_samples_(self) -> list[np.ndarray]:
+        """For each tree, the training rows that it drew, ascending and as often as it drew them."""
+        if self._checksum is None:
+            raise AttributeError("estimators_samples_ needs a forest that was fitted on one table, or a pickle of one.")
+        draws = (count_draws(seed, self._n_draws, self._drawn_from, self._n_rows) for seed in self._seeds)
+        return [np.repeat(np.arange(self._n_rows), counts) for counts in draws]
 
     def in_bag_counts(self, tree: int) -> np.ndarray:
         """How often each training row was drawn for one tree."""
@@ -102,19 +167,25 @@ class Forest(TreeModel):
 
     def oob_error_curve(self, X: Any, y: Any) -> np.ndarray:
         """The out-of-bag error of the first tree, the first two, and so on, over the rows that they left out."""
-        codes, truth, leaves = self._training_codes(X), self._truth(y), self._judged_leaves
+        codes, truth, leaves = self._training_codes(X), self._truth(y), self._leaves
         check_consistent_length(codes, truth)
-        sums, votes = np.zeros((len(codes), leaves.width)), np.zeros((len(codes), 1))
+
+        sums, votes = np.zeros((len(codes), leaves.width)), np.zeros(len(codes))
         errors = np.full(len(self._trees), np.nan)
-        for tree in range(len(self._trees)):
+        for tree, reached in enumerate(self._leaves_by_tree(codes)):
             rows = np.flatnonzero(self.in_bag_counts(tree) == 0)
-            reached = predicting.apply(self._trees, codes[rows], count_threads(self.n_jobs), slice(tree, tree + 1))
-            sums[rows] += leaves.dense(reached[:, 0])
+            sums[rows] = sums.take(rows, axis=0) + leaves.dense(reached[rows])
             votes[rows] += 1
-            judged = np.flatnonzero(votes)
-            if len(judged):
-                errors[tree] = self._error(sums[judged] / votes[judged], truth[judged])
+            judged = slice(None) if votes.all() else np.flatnonzero(votes)
+            if votes.any():
+                errors[tree] = self._error(sums[judged] / votes[judged, None], truth[judged])
         return errors
+
+    def _leaves_by_tree(self, codes: np.ndarray) -> Iterator[np.ndarray]:
+        """The rows' leaves in one tree after another. Many trees are walked together, which costs far less for each."""
+        step, n_threads = max(1, WALKS_AT_ONCE // len(codes)), count_threads(self.n_jobs)
+        for first in range(0, len(self._trees), step):
+            yield from predicting.apply(self._trees, codes, n_threads, slice(first, first + step)).T
 
     def permutation_importances(
         self, X: Any, y: Any, groups: Sequence[Sequence[int]] | None = None, random_state: Any = 0
@@ -129,7 +200,7 @@ class Forest(TreeModel):
         codes, truth, voters = codes[judged], truth[judged], voters[judged]
 
         def loss() -> float:
-            return self._loss(self._out_of_bag(codes, self._judged_leaves, voters), truth)
+            return self._loss(self._out_of_bag(codes, self._leaves, voters), truth)
 
         baseline, rises = loss(), []
         for group in [[feature] for feature in range(codes.shape[1])] if groups is None else map(list, groups):
@@ -139,16 +210,35 @@ class Forest(TreeModel):
             codes[:, group] = original
         return np.array(rises)
 
-    def _lone_trees(self, kind: type[TreeModel]) -> list[Any]:
+    @property
+    def estimators_(self) -> tuple[Any, ...]:
+        """Each tree as a model of its own. They are copies, so changing them does not change the forest."""
         check_is_fitted(self)
-        shared = [*kind().get_params(), "_bins", "_categories", "n_features_in_", "feature_names_in_", *self._saved]
-        models = []
-        for tree in self._trees.apart():
+        if "trees" not in self._derived:
+            self._derived["trees"] = tuple(self._each_tree())
+        return self._derived["trees"]
+
+    def _each_tree(self) -> Iterator[TreeModel]:
+        kind = self._tree_kind or type(self)
+        names = [*kind().get_params(), "_bins", "_categories", "n_features_in_", "feature_names_in_", *self._saved]
+        shared = {name: value for name, value in vars(self).items() if name in names}
+        for index, tree in enumerate(self._trees.apart()):
             model = kind()
-            model.__dict__.update({name: value for name, value in vars(self).items() if name in shared})
+            model.__dict__.update(shared, n_estimators=1, _wants_names=False)
+            if self._tree_importances is not None:
+                model.feature_importances_ = shares(self._tree_importances[index].astype(np.float64))
             model._set_trees(tree)
-            models.append(model)
-        return models
+            yield model
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __bool__(self) -> bool:
+        """True even before a fit, when there is no length."""
+        return True
 
     def with_leaf_values(self, values: Any) -> Any:
         """A fitted RandomForestRegressor with these trees, whose leaves say `values`, numbered as by `apply`."""
@@ -163,3 +253,15 @@ class Forest(TreeModel):
         state["fitted"].pop("oob_score_", None)
         state["parameters"] = {"n_estimators": len(self._trees), "n_jobs": self.n_jobs}
         return RandomForestRegressor.from_state(state)
+
+
+@contextmanager
+def _reporting(progress: Progress | None, n_trees: int, verbose: int) -> Iterator[Progress | None]:
+    """The caller's own progress function, or if there is none and `verbose` is set, a bar on standard error."""
+    if progress or not verbose:
+        yield progress
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=n_trees, unit=" trees") as bar:
+        yield lambda done, _: bar.update(done - bar.n)

@@ -14,19 +14,20 @@ from ml.histograms import code_in, gather
 from ml.layout import (
     BATCH,
     CATEGORICAL,
+    CLASS,
     CODES,
     COUNT,
-    GINI,
+    EVENT,
     LANES,
     LEAF,
-    LOG_RANK,
+    NUMBER,
     ROW,
     ROW_MARK,
     SLOT,
     SMALL_NODE,
-    SQUARED_ERROR,
     SUBSET_BYTES,
     SUM,
+    VECTOR,
     WEIGHT,
     Grown,
     Node,
@@ -36,11 +37,10 @@ from ml.layout import (
     Workspace,
     row_of,
 )
-from ml.pruning import keep_best_splits
+from ml.pruning import choose_splits, cut_back, grow_one_by_one
 from ml.sampling import bootstrap
 from ml.simd import load, store
 from ml.splitting import find_split, no_split
-from ml.trees import join
 
 NODES, SPLITS, SUBSETS, LEAVES, TALLIES = range(5)  # the counts of what has been written
 
@@ -53,14 +53,15 @@ class Grower:
         sample_size = min(len(table.rows), rules.n_draws or len(table.rows))
         self.work = _workspace(table, rules, sample_size)
         leaves = most_trees * max(1, sample_size // rules.min_leaf)
-        tallies = 0 if rules.criterion == SQUARED_ERROR else most_trees * sample_size
+        tallies = most_trees * sample_size if rules.target in (CLASS, EVENT) else 0
+        self.width = max(1, table.vectors.shape[1])
         self.out = Grown(  # room for the worst case: pages that are never written cost nothing
             kind=np.empty(2 * leaves, np.uint8),
             feature=np.empty(leaves, np.uint16),
             threshold=np.empty(leaves, np.uint8),
             subset=np.empty(SUBSET_BYTES * leaves if table.categorical.any() else 0, np.uint8),
             weight=np.empty(leaves),
-            mean=np.empty(0 if tallies else leaves),
+            mean=np.empty(0 if tallies else leaves * self.width),
             tally_size=np.empty(leaves if tallies else 0, np.uint32),
             tally_label=np.empty(tallies, np.uint32),
             tally_weight=np.empty(tallies),
@@ -70,23 +71,23 @@ class Grower:
     def grow(self, seeds: np.ndarray, stop: np.ndarray) -> tuple[Grown, np.ndarray]:
         """Grow a tree for each seed, unless `stop[0]` gets set. Also returns each tree's gains by feature."""
         gains = np.zeros((len(seeds), self.table.codes.shape[1]))
-        if self.rules.max_leaves >= len(self.table.rows):
-            return self._grow_whole(seeds, stop, gains), gains
-        trees = []
-        for tree in range(len(seeds)):
-            whole = self._grow_whole(seeds[tree : tree + 1], stop, gains[tree:])
-            if stop[0]:
-                return whole, gains
-            pruned, split_gains = keep_best_splits(whole, self.split_gains[: len(whole.feature)], self.rules.max_leaves)
-            gains[tree] = np.bincount(pruned.feature, split_gains, gains.shape[1])
-            trees.append(pruned)
-        return join(trees), gains
+        if self.rules.max_leaves < len(self.table.rows) or self.rules.ccp_alpha:
+            return grow_one_by_one(self.grow_one, seeds, stop, gains), gains
+        return self._grow_whole(seeds, stop, gains), gains
+
+    def grow_one(self, seed: np.uint64, stop: np.ndarray) -> tuple[Grown, np.ndarray]:
+        """One tree, pruned, and the gain of each of its splits."""
+        tree = self._grow_whole(np.array([seed]), stop, np.zeros((1, self.table.codes.shape[1])))
+        gains = self.split_gains[: len(tree.feature)]
+        if stop[0]:  # the tree is unfinished
+            return tree, gains
+        return cut_back(tree, gains, *choose_splits(tree, gains, self.rules))
 
     def _grow_whole(self, seeds: np.ndarray, stop: np.ndarray, gains: np.ndarray) -> Grown:
         written = np.zeros(5, np.int64)
         _grow_trees(self.table, self.rules, self.work, seeds, stop, self.out, written, gains, self.split_gains)
         nodes, splits, subsets, leaves, tallies = written.tolist()
-        sizes = (nodes, splits, splits, subsets, leaves, leaves, leaves, tallies, tallies)
+        sizes = (nodes, splits, splits, subsets, leaves, leaves * self.width, leaves, tallies, tallies)
         return Grown(*(array[:size] for array, size in zip(self.out, sizes, strict=True)))
 
 
@@ -104,7 +105,7 @@ def _workspace(table: Table, rules: Rules, sample_size: int) -> Workspace:
         random=np.empty(1, np.uint64),
         draws=np.empty(len(table.rows), np.uint32),
         records=_aligned(2 * sample_size + 1, LANES),
-        addends=_aligned(sample_size if rules.criterion == LOG_RANK else 0, width),
+        addends=_aligned(sample_size if rules.target in (EVENT, VECTOR) else 0, width),
         stack=np.empty((min(sample_size, rules.max_depth) + 2, 3), np.int64),
         features=np.empty(n_features, np.uint32),
         candidates=np.zeros(n_features + BATCH, np.uint32),
@@ -143,7 +144,7 @@ def _draw_sample(table: Table, rules: Rules, work: Workspace) -> tuple[int, floa
         if rules.balance:
             weight *= len(table.rows) / (rules.n_outputs * max(class_weights[np.uint32(target)], 1.0))
         records[n, COUNT], records[n, WEIGHT], records[n, ROW] = 1.0, weight, ROW_MARK + row
-        records[n, SUM] = weight * (target - rules.origin) * rules.scale if rules.criterion == SQUARED_ERROR else target
+        records[n, SUM] = weight * (target - rules.origin) * rules.scale if rules.target == NUMBER else target
         n += work.draws[i] > 0
         total_weight += weight
     for label in range(len(class_weights)):
@@ -191,12 +192,19 @@ def _write_leaf(table: Table, rules: Rules, work: Workspace, rows: np.ndarray, o
         weight += rows[i, WEIGHT]
         excess += rows[i, WEIGHT] * (table.target[row_of(rows, i)] - first)
     out.weight[leaf] = weight
-    if rules.criterion == SQUARED_ERROR:
+    if rules.target == NUMBER:
         out.mean[leaf] = first if excess == 0 else (first * weight + excess) / weight
+        return
+    if rules.target == VECTOR:
+        for k in range(rules.n_outputs):
+            first, excess = table.vectors[row_of(rows, 0), k], 0.0
+            for i in range(len(rows)):
+                excess += rows[i, WEIGHT] * (table.vectors[row_of(rows, i), k] - first)
+            out.mean[leaf * rules.n_outputs + k] = first if excess == 0 else (first * weight + excess) / weight
         return
 
     entry = written[TALLIES]
-    if rules.criterion == GINI:
+    if rules.target == CLASS:
         for i in range(len(rows)):
             work.label_weights[np.uint32(rows[i, SUM])] += rows[i, WEIGHT]
         for label in range(rules.n_outputs):
@@ -246,7 +254,7 @@ def _grow_trees(
             split = no_split()
             if len(rows) >= rules.min_split and depth < rules.max_depth and not is_pure(table, rows):
                 split = find_split(table, rules, work, rows, Node(start, end, rules.min_weight_fraction * total_weight))
-            kind = split.kind if split.gain >= rules.min_decrease * total_weight else LEAF
+            kind = split.kind if split.gain >= rules.min_decrease * rules.unit * total_weight else LEAF
             out.kind[written[NODES]] = kind
             written[NODES] += 1
             if kind == LEAF:

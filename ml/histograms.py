@@ -10,7 +10,7 @@ Only occupied bins are read and cleared, so a node of 40 rows does not pay for 2
 import numpy as np
 
 from ml.compiling import inline
-from ml.layout import BATCH, CODES, COUNT, GINI, LANES, LOG_RANK, MISSING, SUM, WEIGHT, Rules, Table, Workspace, row_of
+from ml.layout import BATCH, CLASS, CODES, COUNT, LANES, MISSING, SUM, WEIGHT, Rules, Table, Workspace, row_of
 from ml.simd import full, load, lowest_bit, store, take_flags
 
 CROWDED = 1000  # with more rows than this, finding the occupied bins afterwards is quicker than marking them
@@ -77,7 +77,7 @@ def _add_classes(work: Workspace, rows: np.ndarray, size: int) -> None:
 @inline
 def fill(rules: Rules, work: Workspace, rows: np.ndarray, size: int) -> None:
     """Add the rows to a histogram for each of the `size` features that were gathered."""
-    addends = work.addends if rules.criterion == LOG_RANK else rows
+    addends = work.addends if len(work.addends) else rows
     crowded = len(rows) > CROWDED
     if not crowded:
         _add(work, addends, len(rows), 0, size, True)
@@ -86,7 +86,7 @@ def fill(rules: Rules, work: Workspace, rows: np.ndarray, size: int) -> None:
     for slot in range(size * crowded):
         for code in range(CODES):
             work.occupied[slot, code] = 255 * (work.histograms[0, slot, code, COUNT] > 0)
-    if rules.criterion == GINI:
+    if rules.target == CLASS:
         _add_classes(work, rows, size)
 
 

@@ -7,7 +7,7 @@ hundreds of such columns, whose trees shed a few rows at each of hundreds of lev
 import numpy as np
 
 from ml.compiling import inline
-from ml.layout import GINI, LANES, LOG_RANK, SUM, WEIGHT, Rules, Table, Workspace, row_of
+from ml.layout import CLASS, LANES, NUMBER, SUM, WEIGHT, Rules, Table, Workspace, row_of
 from ml.simd import full, load, store
 
 RARE = 16  # an indicator is listed if at most one row in this many has it
@@ -32,10 +32,10 @@ def is_listed(table: Table, feature: int, n_rows: int) -> bool:
 
 @inline
 def _add_row(rules: Rules, work: Workspace, rows: np.ndarray, i: int, sums: np.ndarray, k: int) -> None:
-    addends = work.addends if rules.criterion == LOG_RANK else rows
+    addends = work.addends if len(work.addends) else rows
     for lane in range(0, addends.shape[1], LANES):
         store(sums, (k, lane), load(sums, (k, lane)) + load(addends, (i, lane)))
-    if rules.criterion == GINI:
+    if rules.target == CLASS:
         sums[k, np.uint32(LANES + rows[i, SUM])] += rows[i, WEIGHT]
 
 
@@ -44,7 +44,7 @@ def index_rows(rules: Rules, work: Workspace, rows: np.ndarray) -> None:
     """Note each row's position in the node, and put the node's totals in the second row of `work.left`."""
     for lane in range(0, work.left.shape[1], LANES):
         store(work.left, (1, lane), full(0.0))
-    if rules.criterion == GINI or rules.criterion == LOG_RANK:
+    if rules.target != NUMBER:
         for i in range(len(rows)):
             _add_row(rules, work, rows, i, work.left, 1)
     else:

@@ -4,8 +4,8 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from scipy.sparse import issparse
-from sklearn.utils.validation import check_array, validate_data
+from scipy.sparse import csr_array, issparse
+from sklearn.utils.validation import assert_all_finite, check_array, validate_data
 
 from ml.layout import MAX_FEATURES
 
@@ -44,16 +44,20 @@ def _number_labels(X: Any, categories: Categories) -> Any:
     return frame.to_native()
 
 
-def to_matrix(estimator: Any, X: Any, categories: Categories, reset: bool) -> np.ndarray:
-    """Check X against the columns that the estimator was fitted on, or with `reset` record them."""
+def to_matrix(estimator: Any, X: Any, categories: Categories, reset: bool) -> Any:
+    """X as an array or a CSR matrix. Checks its columns against those of the fit, or with `reset` records them."""
     is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fd"
-    if is_plain and not categories and "feature_names_in_" not in estimator.__dict__:
+    wants_names = "feature_names_in_" in estimator.__dict__ and estimator._wants_names
+    if is_plain and not categories and not wants_names:
         X = np.ascontiguousarray(X, np.float32)  # needs none of the checks that would take most of one row's time
     else:
         X = _convert(estimator, X, categories, reset)
     if reset:
         if X.shape[1] > MAX_FEATURES:
-            raise ValueError(f"X has {X.shape[1]:,} features, but the limit is {MAX_FEATURES:,}.")
+            raise ValueError(
+                f"X has {X.shape[1]:,} features, but the limit is {MAX_FEATURES:,}. Keep fewer, with a vectorizer's "
+                "max_features or min_df, or with SelectKBest."
+            )
         estimator.n_features_in_ = X.shape[1]
     elif X.shape[1] != estimator.n_features_in_:
         expected = f"{type(estimator).__name__} is expecting {estimator.n_features_in_} features as input"
@@ -61,15 +65,50 @@ def to_matrix(estimator: Any, X: Any, categories: Categories, reset: bool) -> np
     return X
 
 
-def _convert(estimator: Any, X: Any, categories: Categories, reset: bool) -> np.ndarray:
+def _convert(estimator: Any, X: Any, categories: Categories, reset: bool) -> Any:
     validate_data(estimator, X, reset=reset, skip_check_array=True, ensure_2d=False)  # the names alone
     if categories and not _is_frame(X):
         raise ValueError("The model was fitted on a data frame with columns of labels, so X must be a data frame too.")
     if categories and X.shape[1] > max(categories):
         X = _number_labels(X, categories)
+    checks = {"dtype": np.float32, "estimator": estimator, "input_name": "X"}
     if issparse(X):
-        X = X.astype(np.float32).toarray()
-    return check_array(X, dtype=np.float32, order="C", ensure_all_finite=False, estimator=estimator, input_name="X")
+        X = csr_array(check_array(X, accept_sparse="csr", ensure_all_finite=False, copy=True, **checks))
+        X.sum_duplicates()
+        assert_all_finite(X, allow_nan=True, input_name="X")
+        return X
+    try:
+        return check_array(X, order="C", ensure_all_finite=False, **checks)
+    except (TypeError, ValueError) as error:
+        if _is_frame(X):
+            _refuse_odd_column(nw.from_native(X, eager_only=True), error)
+        raise
+
+
+def _refuse_odd_column(frame: Any, error: Exception) -> None:
+    """NumPy's own errors do not say which column it could not convert."""
+    for column in frame.iter_columns():
+        if column.dtype.is_temporal():
+            remedy = "holds dates or times. Turn it into numbers, such as days since a date, or drop it"
+        elif not (column.dtype.is_numeric() or column.dtype == nw.Boolean or _holds_numbers(column)):
+            remedy = "must hold only numbers, or only text both when fitting and when predicting"
+        else:
+            continue
+        raise ValueError(f"X's column {column.name!r} {remedy}.") from error
+
+
+def _holds_numbers(column: Any) -> bool:
+    try:
+        return np.asarray(column.drop_nulls().to_list(), np.float64).ndim == 1
+    except (TypeError, ValueError):
+        return False
+
+
+def has_several_columns(y: Any) -> bool:
+    if issparse(y):
+        raise ValueError("y is a sparse matrix, but must be dense: pass y.toarray().")
+    shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
+    return len(shape) == 2 and shape[1] > 1
 
 
 def categorical_mask(estimator: Any, categories: Categories) -> np.ndarray:

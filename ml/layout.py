@@ -16,13 +16,16 @@ MAX_FEATURES = 65_535
 MISSING_RIGHT, MISSING_LEFT, CATEGORICAL, LEAF = range(4)
 SUBSET_BYTES = CODES // 8  # a categorical split has a bit for each code, set if it goes right
 
-SQUARED_ERROR, GINI, LOG_RANK = range(3)
+# What a row adds to a bin: a number (or one of two classes), a class, an event, or several numbers.
+NUMBER, CLASS, EVENT, VECTOR = range(4)
+# How a cut is scored from those sums: see `ml.criteria`.
+SQUARES, ENTROPY, POISSON = range(3)
 
 # A row being grown on is one vector of four floats, so one instruction adds it to a bin or moves it to a child.
 LANES = 4
 COUNT, WEIGHT, SUM, ROW = range(LANES)
 ROW_MARK = 2.0**52  # added to the row number, which can then be read from the low bits without a conversion
-EVENTS = ROW  # what the log-rank criterion adds up in that lane instead
+N_EVENTS = ROW  # what the log-rank criterion adds up in that lane instead
 
 BATCH = 8  # features tried in one pass over a node's rows: their codes fill a 64-bit word
 SLOT = CODES + 9  # room for one histogram: more than its bins, so that equal codes of two features share no cache set
@@ -41,18 +44,25 @@ class Table(NamedTuple):
     codes: np.ndarray  # uint8 (rows, features)
     categorical: np.ndarray  # bool per feature
     has_missing: np.ndarray  # bool per feature
-    target: np.ndarray  # float64 per row: a number, a class, or time index * (causes + 1) + event
+    target: np.ndarray  # float64 per row: a number, a class, time index * (causes + 1) + event, or a vector's id
+    vectors: np.ndarray  # float64 (rows, n_outputs) if y has several columns, else empty
     weight: np.ndarray  # float64 per row
-    rows: np.ndarray  # uint32: the rows of positive weight; for the log-rank criterion, in order of time
+    rows: np.ndarray  # uint32: the rows of positive weight; for events, in order of time
     listed_rows: np.ndarray  # uint32: for one rare indicator after another, the rows that have it
     listed_starts: np.ndarray  # where each feature's list begins, then where the last one ends
+
+    @property
+    def truth(self) -> np.ndarray:
+        """y as the estimator read it. Not for kernels."""
+        return self.vectors if len(self.vectors) else self.target
 
 
 class Rules(NamedTuple):
     """How to grow a tree, with every fraction already turned into a number."""
 
+    target: int  # NUMBER, CLASS, EVENT or VECTOR
     criterion: int
-    n_outputs: int  # classes, or causes; 1 for a regression
+    n_outputs: int  # classes, causes or the numbers in a vector; 1 for a regression
     max_features: int
     max_depth: int
     max_leaves: int
@@ -61,10 +71,12 @@ class Rules(NamedTuple):
     min_events: int
     min_weight_fraction: float
     min_decrease: float
+    ccp_alpha: float
+    unit: float  # the gain, per unit of weight, of a fall of 1 in the impurity as scikit-learn counts it
     n_draws: int  # size of the bootstrap sample; 0 takes every row once
     balance: bool  # whether to give the classes equal weight within each sample
     origin: float  # subtracted from a numeric target, so that a large offset costs no precision
-    scale: float  # then multiplies it, so that no square overflows; gains are in these units
+    scale: float  # then multiplies it, so that no square overflows
     cause_weights: np.ndarray
 
 
@@ -92,7 +104,7 @@ class Workspace(NamedTuple):
     random: np.ndarray  # the generator's state
     draws: np.ndarray  # how often the bootstrap drew each of `Table.rows`
     records: np.ndarray  # (2 * rows, LANES): nodes at even depths use the first half, their children the second
-    addends: np.ndarray  # (rows, width): the log-rank terms of the current node's rows
+    addends: np.ndarray  # (rows, width): what each of the current node's rows adds to a bin, for events and vectors
     stack: np.ndarray  # (start, end, depth) of each node still to grow
     features: np.ndarray  # a permutation of the features, shuffled in part at each node
     candidates: np.ndarray  # the features that the current node tries
@@ -126,7 +138,7 @@ class Grown(NamedTuple):
     threshold: np.ndarray  # per split
     subset: np.ndarray  # SUBSET_BYTES per categorical split
     weight: np.ndarray  # per leaf
-    mean: np.ndarray  # per leaf, for squared error; the other criteria keep a tally of the leaf's labels:
+    mean: np.ndarray  # per leaf, a number or a vector; for classes and events there is a tally of its labels instead:
     tally_size: np.ndarray  # per leaf
-    tally_label: np.ndarray  # per entry, ascending in time for the log-rank criterion
+    tally_label: np.ndarray  # per entry, ascending in time for events
     tally_weight: np.ndarray  # per entry

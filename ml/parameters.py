@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ml.layout import SQUARED_ERROR, Rules
+from ml.layout import ENTROPY, NUMBER, POISSON, SQUARES, Rules
 
 Check = tuple[Callable[[Any], bool], str]
 
 NO_LIMIT = 2**31 - 1
+CRITERIA = {"entropy": ENTROPY, "log_loss": ENTROPY, "poisson": POISSON}  # the rest are sums of squares
 
 
 def _whole(value: Any, least: float) -> bool:
@@ -47,28 +48,33 @@ CHECKS: dict[str, Check] = {
     "min_events_leaf": (lambda v: _whole(v, 0), "an integer of at least 0"),
     "min_weight_fraction_leaf": (lambda v: _between(v, 0, 0.5), "a number in [0, 0.5]"),
     "min_impurity_decrease": (lambda v: _between(v, 0, math.inf), "a number of at least 0"),
+    "ccp_alpha": (lambda v: _between(v, 0, math.inf), "a number of at least 0"),
     "max_features": (
         lambda v: v is None or _named(v, "sqrt", "log2") or _whole(v, 1) or _fraction(v),
         "'sqrt', 'log2', None, an integer of at least 1 or a fraction in (0, 1]",
     ),
     "max_samples": (
-        lambda v: v is None or _whole(v, 1) or _fraction(v),
-        "None, an integer of at least 1 or a fraction in (0, 1]",
+        lambda v: v is None or (_between(v, 0, 2**63) and not _flag(v) and v > 0),
+        "None, an integer of at least 1 or a positive fraction of the rows",
     ),
     "bootstrap": (_flag, "True or False"),
+    "warm_start": (_flag, "True or False"),
+    "low_memory": (_flag, "True or False"),
+    "verbose": (lambda v: _flag(v) or _whole(v, 0), "True, False or an integer of at least 0"),
     "oob_score": (lambda v: _flag(v) or callable(v), "True, False or a function of (y, predictions)"),
     "n_jobs": (lambda v: v is None or (_whole(v, -math.inf) and v != 0), "None or an integer other than 0"),
     "class_weight": (
-        lambda v: v is None or isinstance(v, dict) or _named(v, "balanced", "balanced_subsample"),
-        "None, a dict, 'balanced' or 'balanced_subsample'",
+        lambda v: v is None or isinstance(v, dict | list) or _named(v, "balanced", "balanced_subsample"),
+        "None, a dict, a list of dicts, 'balanced' or 'balanced_subsample'",
     ),
+    "splitter": one_of("best", "random"),
     "voting": one_of("mean", "majority"),
     "tree_engine": one_of("own", "sklearn"),
 }
 
 
-def check_parameters(estimator: Any, criterion: str) -> None:
-    checks = CHECKS | {"criterion": one_of(criterion)}
+def check_parameters(estimator: Any) -> None:
+    checks = CHECKS | {"criterion": one_of(*estimator._criteria)}
     for name, value in estimator.get_params(deep=False).items():
         if name in checks and not checks[name][0](value):
             raise ValueError(f"{name} must be {checks[name][1]}, but is {value!r}.")
@@ -78,16 +84,17 @@ def check_parameters(estimator: Any, criterion: str) -> None:
 
 def _count(value: Any, total: int, rounding: Callable[[float], int]) -> int:
     """A number as it is, or a fraction of `total`."""
-    return min(int(value), NO_LIMIT) if isinstance(value, Integral) else max(1, rounding(value * total))
+    return min(int(value) if isinstance(value, Integral) else max(1, rounding(value * total)), NO_LIMIT)
 
 
 def make_rules(estimator: Any, n_rows: int, n_features: int) -> Rules:
-    """The rules that all estimators share. Each then sets those of its own criterion."""
+    """The rules that all estimators share. Each then sets those of its own kind of target."""
     by_name = {None: n_features, "sqrt": math.isqrt(n_features), "log2": max(1, int(math.log2(n_features)))}
     max_features = by_name.get(estimator.max_features) or _count(estimator.max_features, n_features, math.floor)
     min_leaf = _count(estimator.min_samples_leaf, n_rows, math.ceil)
     return Rules(
-        criterion=SQUARED_ERROR,
+        target=NUMBER,
+        criterion=CRITERIA.get(estimator.criterion, SQUARES),
         n_outputs=1,
         max_features=min(max_features, n_features),
         max_depth=min(int(estimator.max_depth or NO_LIMIT), NO_LIMIT),
@@ -97,6 +104,8 @@ def make_rules(estimator: Any, n_rows: int, n_features: int) -> Rules:
         min_events=0,
         min_weight_fraction=float(estimator.min_weight_fraction_leaf),
         min_decrease=float(estimator.min_impurity_decrease),
+        ccp_alpha=float(estimator.ccp_alpha),
+        unit=1.0,
         n_draws=_count(estimator.max_samples or 1.0, n_rows, math.floor) if estimator.bootstrap else 0,
         balance=False,
         origin=0.0,

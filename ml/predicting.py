@@ -29,8 +29,18 @@ class Leaves(NamedTuple):
     columns: np.ndarray = _NO_COLUMNS
     width: int = 1
 
+    @classmethod
+    def of_means(cls, means: np.ndarray, width: int) -> "Leaves":
+        """Leaves that say `width` numbers each, given one leaf after another."""
+        if width == 1:
+            return cls(means)
+        columns = np.tile(np.arange(width, dtype=np.uint32), len(means) // width)
+        return cls(means, np.arange(0, len(means) + 1, width), columns, width)
+
     def column(self, column: int) -> np.ndarray:
-        """One column of the sparse rows, with a number for every leaf."""
+        """One column of the rows, with a number for every leaf."""
+        if not len(self.starts):
+            return self.values
         return np.add.reduceat(np.where(self.columns == column, self.values, 0.0), self.starts[:-1])
 
     def dense(self, leaves: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ class Predictor:
     """
 
     def __init__(self, bins: Bins, trees: Trees) -> None:
-        require(len(trees.grown.mean), "the leaves have no single values")
+        require(len(trees.grown.mean) == len(trees.grown.weight), "the leaves have no single values")
         self._bins, self._trees, self._leaves = bins, trees, predicting.Leaves(trees.grown.mean)
         self.n_leaves_ = len(trees.grown.mean)
 

@@ -85,5 +85,8 @@ def _on_dask(job: Job, batches: list[np.ndarray], client: Any) -> Generator[Batc
 
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
         shared = client.submit(pickle.loads, pickle.dumps(job, protocol=5), pure=False)
-    parallel = joblib.Parallel(n_jobs=max(2, joblib.effective_n_jobs(-1)), batch_size=1, return_as="generator")
-    yield from parallel(joblib.delayed(Job.run)(shared, seeds) for seeds in batches)
+    futures = client.map(Job.run, [shared] * len(batches), batches, pure=False)
+    try:
+        yield from (future.result() for future in futures)
+    finally:
+        client.cancel(futures)

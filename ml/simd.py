@@ -5,6 +5,7 @@ scalar operand stands for a vector full of it. Positions are tuples of indices, 
 indexing, they are checked only under NUMBA_BOUNDSCHECK=1.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -196,6 +197,28 @@ def largest(typing: Any, vector: Any) -> Any:
         return lanes[0]
 
     return vector.dtype(vector), build
+
+
+@intrinsic
+def log(typing: Any, vector: Any) -> Any:
+    """The natural logarithm of positive float64 lanes. LLVM's own would call the C library once for each.
+
+    With x = 2ᵉ m and m within a factor of √2 of 1, log m = 2 (z + z³/3 + z⁵/5 + ...) for z = (m - 1) / (m + 1).
+    """
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        floats, integers = args[0].type, ir.VectorType(ir.IntType(64), vector.lanes)
+        bits = builder.bitcast(args[0], integers)
+        exponent = builder.ashr(builder.sub(bits, builder.bitcast(floats(math.sqrt(0.5)), integers)), integers(52))
+        m = builder.bitcast(builder.sub(bits, builder.shl(exponent, integers(52))), floats)
+        z = builder.fdiv(builder.fsub(m, floats(1.0)), builder.fadd(m, floats(1.0)))
+        square, series = builder.fmul(z, z), floats(2 / 17)
+        for power in range(15, 0, -2):
+            series = builder.fadd(builder.fmul(series, square), floats(2 / power))
+        exponent = builder.sitofp(builder.trunc(exponent, ir.VectorType(ir.IntType(32), vector.lanes)), floats)
+        return builder.fadd(builder.fmul(exponent, floats(math.log(2))), builder.fmul(series, z))
+
+    return vector(vector), build
 
 
 def _define(operation: Any, on_floats: str, on_integers: str, comparison: str | None = None) -> None:

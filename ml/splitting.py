@@ -3,25 +3,27 @@
 import numpy as np
 
 from ml.compiling import inline
-from ml.criteria import cut_gains, prepare_log_rank
+from ml.criteria import cut_gains, prepare_log_rank, prepare_vectors
 from ml.histograms import drain, fill, gather, move_missing_first, sort_categories
 from ml.indicators import WORTHWHILE, index_rows, is_listed, sum_indicator
 from ml.layout import (
     BATCH,
     CATEGORICAL,
+    CLASS,
     COUNT,
-    GINI,
+    EVENT,
     LANES,
     LEAF,
-    LOG_RANK,
     MAX_FEATURES,
     MISSING,
     MISSING_LEFT,
     MISSING_RIGHT,
+    NUMBER,
     SMALL_NODE,
-    SQUARED_ERROR,
+    SQUARES,
     SUBSET_BYTES,
     SUM,
+    VECTOR,
     Node,
     Rules,
     Split,
@@ -77,14 +79,13 @@ def _search_feature(
     table: Table, rules: Rules, work: Workspace, feature: int, n_bins: int, min_weight: float, best: Split
 ) -> Split:
     """Improve on `best` by cutting a drained histogram, in each order of its bins that is worth trying."""
-    categorical = table.categorical[feature]
+    categorical, by_lane = table.categorical[feature], rules.target == CLASS or rules.target == VECTOR
+    n_orders = 2 if work.bins[n_bins - 1] == MISSING else 1  # missing values last, then first
     if categorical:
-        n_orders = rules.n_outputs if rules.criterion == GINI else 1  # each class against the rest
-    else:
-        n_orders = 2 if work.bins[n_bins - 1] == MISSING else 1  # missing values last, then first
+        n_orders = rules.n_outputs if by_lane else 1  # by each class or target in turn
     for order in range(n_orders):
         if categorical:
-            sort_categories(work, n_bins, LANES + order if rules.criterion == GINI else SUM)
+            sort_categories(work, n_bins, LANES + order if by_lane else SUM)
         elif order == MISSING_LEFT:
             move_missing_first(work, n_bins)
         cut = _best_cut(rules, work, n_bins, min_weight, best.gain)
@@ -157,8 +158,10 @@ def find_split(table: Table, rules: Rules, work: Workspace, rows: np.ndarray, no
 
     As in scikit-learn, `max_features` features are drawn, and then more for as long as all have been constant.
     """
-    if rules.criterion == LOG_RANK:
+    if rules.target == EVENT:
         prepare_log_rank(rules, work, rows)
+    elif rules.target == VECTOR:
+        prepare_vectors(table, rules, work, rows)
     for slot in range(BATCH):
         work.gathered[slot] = MAX_FEATURES  # none yet
     best, n_drawn, any_varies = no_split(), 0, False
@@ -168,7 +171,7 @@ def find_split(table: Table, rules: Rules, work: Workspace, rows: np.ndarray, no
         n_drawn += n_more
         if not n_candidates:
             continue
-        if len(rows) <= SMALL_NODE and rules.criterion == SQUARED_ERROR and not any_categorical:
+        if len(rows) <= SMALL_NODE and rules.target == NUMBER and rules.criterion == SQUARES and not any_categorical:
             best, any_varies = search_small(table, rules, work, rows, node, n_candidates, best)
         else:
             best, any_varies = _search_histograms(table, rules, work, rows, node, n_candidates, best)

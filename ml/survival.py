@@ -7,13 +7,12 @@ memory grows with the rows and not with the number of distinct times.
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from ml import predicting
 from ml.compiling import kernel
 from ml.concordance import concordance_index
 from ml.forest import Forest
-from ml.layout import LOG_RANK, Rules
+from ml.layout import EVENT, Rules
 from ml.predicting import Leaves
 from ml.threads import count_threads
 from ml.trees import Trees, require
@@ -26,9 +25,13 @@ class StepFunction:
 
     def __init__(self, x: np.ndarray, y: np.ndarray, start: float) -> None:
         self.x, self.y, self.start = x, y, start
+        self.domain = (0.0, float(x[-1]))  # the times that the data covers; later ones get the last value
 
     def __call__(self, times: Any) -> Any:
         return np.append(self.start, self.y)[np.searchsorted(self.x, times, side="right")]
+
+    def __repr__(self) -> str:
+        return f"StepFunction(x={self.x!r}, y={self.y!r})"
 
 
 class RandomSurvivalForest(Forest):
@@ -38,10 +41,11 @@ class RandomSurvivalForest(Forest):
     of interest, 2 and up for competing events. Curves have a value for each of `unique_times_`.
     """
 
-    _criterion_name = "log_rank"
+    criterion = "log_rank"
     _saved = ("unique_times_", "n_causes_")
     min_events_leaf: int
     cause_weights: Any
+    low_memory: bool = False  # taken for scikit-survival's sake: curves are worked out only when asked for
 
     def __init__(
         self,
@@ -51,6 +55,7 @@ class RandomSurvivalForest(Forest):
         min_samples_split: float = 6,
         min_samples_leaf: float = 3,
         min_events_leaf: int = 0,
+        min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = "sqrt",
         max_leaf_nodes: int | None = None,
         cause_weights: Any = None,
@@ -58,6 +63,9 @@ class RandomSurvivalForest(Forest):
         max_samples: float | None = None,
         oob_score: Any = False,
         categorical_features: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        low_memory: bool = False,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -84,31 +92,32 @@ class RandomSurvivalForest(Forest):
         return time_index * (self.n_causes_ + 1) + event
 
     def _adapt(self, rules: Rules, target: np.ndarray, weight: np.ndarray) -> tuple[Rules, np.ndarray]:
+        if self.min_weight_fraction_leaf:
+            raise ValueError(
+                "min_weight_fraction_leaf must be 0 for survival: give min_samples_leaf a fraction instead."
+            )
         causes = np.ones(self.n_causes_) if self.cause_weights is None else np.array(self.cause_weights, np.float64)
         if causes.shape != (self.n_causes_,) or not (np.isfinite(causes).all() and causes.min() >= 0 < causes.max()):
             wanted = f"{self.n_causes_} numbers, one for each cause, none negative and not all zero"
             raise ValueError(f"cause_weights must be {wanted}, but is {self.cause_weights!r}.")
         own = {"n_outputs": self.n_causes_, "min_events": int(self.min_events_leaf), "cause_weights": causes}
-        return rules._replace(criterion=LOG_RANK, **own), weight  # type: ignore[arg-type]
+        return rules._replace(target=EVENT, **own), weight  # type: ignore[arg-type]
 
-    def _make_leaves(self) -> Leaves:
+    def _make_leaves(self, voting: str) -> Leaves:
         """Each leaf's risk: its cumulative incidence of cause 1, summed over the times."""
         times, grown = self.unique_times_, self._trees.grown
         require(times.ndim == 1 and len(times) and (np.diff(times) > 0).all(), "the times are out of order")
         require(isinstance(self.n_causes_, int) and 1 <= self.n_causes_ <= MAX_CAUSES, "the causes are miscounted")
         n_labels = len(times) * (self.n_causes_ + 1)
         require(len(grown.tally_label) and grown.tally_label.max() < n_labels, "a leaf has an unknown time")
-        self._curves: dict[bool, Leaves] = {}
         return Leaves(_estimate(self._trees, len(times), self.n_causes_, hazard=False, keep=False)[1])
 
     def _jumps(self, hazard: bool = False) -> Leaves:
         """The jumps of each leaf's incidence or cumulative hazard, worked out when first wanted."""
-        if hazard not in self._curves:
-            self._curves[hazard] = _estimate(self._trees, len(self.unique_times_), self.n_causes_, hazard, keep=True)[0]
-        return self._curves[hazard]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_curves"}
+        key = "hazard" if hazard else "incidence"
+        if key not in self._derived:
+            self._derived[key] = _estimate(self._trees, len(self.unique_times_), self.n_causes_, hazard, keep=True)[0]
+        return self._derived[key]
 
     def _accumulate(self, jumps: np.ndarray) -> np.ndarray:
         """From (..., causes * times) jumps to (..., causes, times) curves, in place."""
@@ -176,8 +185,8 @@ class RandomSurvivalForest(Forest):
 
     def oob_cumulative_incidence(self, X: Any) -> np.ndarray:
         """(rows, causes, times) for the training rows, each from the trees that never saw it; NaN if there are none."""
-        check_is_fitted(self)
-        return self._accumulate(self._out_of_bag(self._training_codes(X), self._jumps(), self._voters()))
+        codes = self._training_codes(X)
+        return self._accumulate(self._out_of_bag(codes, self._jumps(), self._voters()))
 
     def _record_out_of_bag(self, means: np.ndarray, target: np.ndarray, judged: np.ndarray) -> None:
         self.oob_prediction_ = means[:, 0]

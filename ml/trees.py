@@ -19,6 +19,7 @@ class Trees:
     def __init__(self, grown: Grown, n_features: int) -> None:
         _check(grown, n_features)
         self.grown, self.n_features = grown, n_features
+        self.width = max(1, len(grown.mean) // len(grown.weight))  # the numbers in each leaf's mean
         n_trees = len(grown.weight) - len(grown.feature)
         self.nodes = np.empty(len(grown.kind), NODE)
         self.roots = np.empty(n_trees, np.uint32)
@@ -58,7 +59,7 @@ class Trees:
         nodes = leaves + splits
         subsets = SUBSET_BYTES * np.searchsorted(np.flatnonzero(grown.kind == CATEGORICAL), nodes)
         tallies = self.tally_starts()[leaves] if len(grown.tally_size) else 0 * leaves
-        starts = (nodes, splits, splits, subsets, leaves, leaves, leaves, tallies, tallies)
+        starts = (nodes, splits, splits, subsets, leaves, leaves * self.width, leaves, tallies, tallies)
         for tree in range(len(self)):
             arrays = (array[start[tree] : start[tree + 1]] for array, start in zip(grown, starts, strict=True))
             yield Trees(Grown(*arrays), self.n_features)
@@ -95,10 +96,11 @@ def join(batches: list[Grown]) -> Grown:
 def pack(grown: Grown) -> dict[str, np.ndarray]:
     """The arrays to save. A leaf's mean is often a small whole total over its weight, and then saved as that."""
     arrays = grown._asdict()
-    totals = np.rint(grown.mean * grown.weight[: len(grown.mean)])
-    if len(totals) and np.array_equal(totals / grown.weight, grown.mean):
-        del arrays["mean"]
-        arrays["total"] = totals
+    if len(grown.mean) == len(grown.weight):
+        totals = np.rint(grown.mean * grown.weight)
+        if np.array_equal(totals / grown.weight, grown.mean):
+            del arrays["mean"]
+            arrays["total"] = totals
     return {name: narrow(array) for name, array in arrays.items()}
 
 
@@ -126,7 +128,10 @@ def _check(grown: Grown, n_features: int) -> None:
     require(not n_splits or grown.feature.max() < n_features, "a split names a feature that does not exist")
     require(len(grown.subset) == SUBSET_BYTES * np.count_nonzero(grown.kind == CATEGORICAL), "a subset is lost")
     require(len(grown.weight) == n_leaves, "the weights do not match the leaves")
-    require(sorted([len(grown.mean), len(grown.tally_size)]) == [0, n_leaves], "the values do not match the leaves")
+    n_tallies = 0 if len(grown.mean) else n_leaves
+    require(
+        len(grown.mean) % n_leaves == 0 and len(grown.tally_size) == n_tallies, "the values do not match the leaves"
+    )
     require(grown.tally_size.max(initial=0) <= len(grown.tally_label), "a tally is too long")
     require(grown.tally_size.sum() == len(grown.tally_label) == len(grown.tally_weight), "a tally is incomplete")
     require(not len(grown.mean) or np.isfinite([grown.mean.min(), grown.mean.max()]).all(), "a value is not finite")

@@ -5,6 +5,7 @@ import numpy as np
 import ml
 
 TASKS = ["two classes", "four classes", "numbers", "survival"]
+SEVERAL = ["several classes", "several numbers"]
 
 
 def outcomes(event, time):
@@ -22,6 +23,9 @@ def features(n_rows, seed=0):
 
 
 def target(task, X, seed=0):
+    if task in SEVERAL:
+        tasks = ["numbers"] * 3 if task == "several numbers" else ["two classes", "four classes"]
+        return np.column_stack([target(each, X * (-1) ** k, seed + k) for k, each in enumerate(tasks)])
     random = np.random.default_rng(seed + 1000)
     signal = 1.5 * X[:, 0] + np.nan_to_num(X[:, 1], nan=-1) + (X[:, 3] % 2 == 1) + random.normal(0, 0.7, len(X))
     if task == "survival":
@@ -36,11 +40,16 @@ def sample(task, n_rows=300, seed=0):
 
 
 def forest(task, n_estimators=10, **parameters):
-    kinds = {"numbers": ml.RandomForestRegressor, "survival": ml.RandomSurvivalForest}
+    kinds = {
+        "numbers": ml.RandomForestRegressor,
+        "several numbers": ml.RandomForestRegressor,
+        "survival": ml.RandomSurvivalForest,
+    }
     return kinds.get(task, ml.RandomForestClassifier)(n_estimators, **{"random_state": 0} | parameters)
 
 
 def output(model, X):
-    """The fullest prediction that the model makes."""
+    """The fullest prediction that the model makes, with several targets' classes side by side."""
     names = ("predict_cumulative_incidence", "predict_proba", "predict")
-    return next(getattr(model, name) for name in names if hasattr(model, name))(X)
+    result = next(getattr(model, name) for name in names if hasattr(model, name))(X)
+    return np.hstack(result) if isinstance(result, list) else result

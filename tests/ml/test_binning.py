@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -14,6 +14,7 @@ def binned(column, categorical=False):
     return bins, encode(bins, X)[:, 0]
 
 
+@settings(deadline=None)  # the first example may wait for the compiler
 @given(arrays(np.float32, st.integers(1, 200), elements=st.floats(width=32, allow_infinity=False)))
 def test_few_values_lose_nothing(column):
     known = ~np.isnan(column)

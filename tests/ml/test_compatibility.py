@@ -5,10 +5,12 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn import ensemble, tree
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+from sksurv import ensemble as survival_ensemble
 
 import ml
 from tests.ml.samples import TASKS, forest, output, sample
@@ -104,9 +106,12 @@ def test_categorical_features_by_position_name_or_mask():
         ("min_samples_split", 1),
         ("min_samples_leaf", -1),
         ("max_features", "auto"),
-        ("max_samples", 1.5),
+        ("max_samples", 0.0),
         ("min_impurity_decrease", np.nan),
-        ("criterion", "entropy"),
+        ("criterion", "poisson"),
+        ("ccp_alpha", -1),
+        ("warm_start", "yes"),
+        ("class_weight", [{0: 1}, {0: 2}]),
         ("voting", "soft"),
         ("n_jobs", 0),
         ("class_weight", "even"),
@@ -133,3 +138,51 @@ def test_bad_input_is_refused_and_leaves_the_model_as_it_was(task):
         with pytest.raises(ValueError):
             model.fit(*arguments)
     assert (output(model, X) == before).all()
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        tree.DecisionTreeClassifier,
+        tree.DecisionTreeRegressor,
+        ensemble.RandomForestClassifier,
+        ensemble.RandomForestRegressor,
+        survival_ensemble.RandomSurvivalForest,
+    ],
+)
+def test_every_parameter_of_the_namesake_is_taken_with_its_default(kind):
+    assert kind().get_params().items() <= getattr(ml, kind.__name__)().get_params().items()
+
+
+def test_forests_can_themselves_be_the_values_in_a_grid():
+    forests = [forest("two classes", 1, max_depth=1, max_features=1), forest("two classes", 50)]
+    search = GridSearchCV(make_pipeline(forests[0]), {"randomforestclassifier": forests}, cv=2)
+    assert search.fit(*sample("two classes")).best_index_ == 1
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_sparse_matrix_gives_the_dense_model(task, monkeypatch):
+    monkeypatch.setattr("ml.sparse.DENSE_AT_ONCE", 2000)
+    (X, y), (later, _) = sample(task, 900), sample(task, seed=1)
+    X[np.abs(X) < 0.5], later[:20, 3] = 0, 9
+    dense, thin = (forest(task, categorical_features=[3]).fit(each, y) for each in (X, sparse.csc_matrix(X)))
+    halves = sparse.csr_array(later / 2)
+    repeated = sparse.csr_array((halves.data.repeat(2), halves.indices.repeat(2), 2 * halves.indptr), later.shape)
+    assert (thin.apply(repeated) == dense.apply(later)).all() and repeated.nnz == 2 * halves.nnz
+
+
+def test_unusable_columns_are_named():
+    frame, y = pd.DataFrame({"size": [1.0, 2.0], "sold": pd.to_datetime(["2020-01-01", "2021-01-01"])}), [0, 1]
+    with pytest.raises(ValueError, match="'sold' holds dates"):
+        ml.DecisionTreeClassifier().fit(frame, y)
+    with pytest.raises(ValueError, match="'sold' must hold only numbers"):
+        ml.DecisionTreeClassifier().fit(frame.assign(sold=1), y).predict(frame.assign(sold="yes"))
+    with pytest.raises(ValueError, match=r"1,000,000,000 features.*min_df"):
+        ml.DecisionTreeClassifier().fit(sparse.csr_array((2, 10**9)), y)
+
+
+def test_verbose_reports_on_standard_error(capsys):
+    forest("numbers", 7).fit(*sample("numbers"))
+    assert "7/7" not in capsys.readouterr().err
+    forest("numbers", 7, verbose=1).fit(*sample("numbers"))
+    assert "7/7" in capsys.readouterr().err

@@ -49,9 +49,7 @@ def test_a_change_to_any_inlined_code_renews_the_cache():
 
 def test_no_kernel_goes_out_of_bounds():
     """Runs the tests that reach every kernel, damaged models included, with every index checked."""
-    files = [
-        f"tests/ml/test_{name}.py"
-        for name in ("binning", "splitting", "predicting", "sweeping", "saving", "out_of_bag")
-    ]
+    names = ("binning", "splitting", "growing", "predicting", "sweeping", "saving", "out_of_bag")
+    files = [f"tests/ml/test_{name}.py" for name in names]
     cache = ROOT / ".pytest_cache" / "bounds-checked"
     python("-m", "pytest", "-qx", "-p", "no:cacheprovider", *files, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(cache))

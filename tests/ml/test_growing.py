@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from sklearn import ensemble, tree
 from sklearn.metrics import roc_auc_score
+from sklearn.utils.class_weight import compute_sample_weight
 
 import ml
-from tests.ml.samples import TASKS, features, forest, output, sample, target
+from tests.ml.samples import SEVERAL, TASKS, features, forest, output, sample, target
 
 LIMITS = [
     {"max_depth": 4},
@@ -16,22 +17,36 @@ LIMITS = [
     {"min_weight_fraction_leaf": 0.03},
     {"min_impurity_decrease": 0.004},
     {"max_leaf_nodes": 13},
+    {"ccp_alpha": 0.003},
+    {"ccp_alpha": 0.004, "max_leaf_nodes": 11},
 ]
+CASES = [
+    (task, criterion)
+    for task in TASKS[:3] + SEVERAL
+    for criterion in (["squared_error", "poisson"] if "numbers" in task else ["gini", "entropy"])
+]
+CASES += [("numbers", "absolute_error")]
 
 
 def partition(leaves):
     return {tuple(np.flatnonzero(leaves == leaf)) for leaf in set(leaves)}
 
 
-@pytest.mark.parametrize("limit", LIMITS, ids=str)
-@pytest.mark.parametrize("task", TASKS[:3])
-def test_trees_equal_scikit_learns_where_binning_loses_nothing(task, limit):
+def twins(task, criterion, **parameters):
+    """Our tree, scikit-learn's, and data on which binning loses nothing and no two splits tie."""
     X, y = sample(task, 1200)
-    X = X.round(1)
-    weight = np.random.default_rng(0).integers(512, 2048, len(X)) / 1024  # unequal, so no ties; with exact sums
-    limit = {"min_samples_leaf": 8} | limit
-    name = "DecisionTreeRegressor" if task == "numbers" else "DecisionTreeClassifier"
-    ours, theirs = (getattr(module, name)(random_state=0, **limit).fit(X, y, weight) for module in (ml, tree))
+    weight = np.random.default_rng(0).integers(512, 2048, len(X)) / 1024  # with exact sums
+    name = "DecisionTreeRegressor" if "numbers" in task else "DecisionTreeClassifier"
+    parameters = {"criterion": criterion, "min_samples_leaf": 8, "random_state": 0} | parameters
+    data = (X.round(1), np.exp(y / 3) if criterion == "poisson" else y, weight)
+    return getattr(ml, name)(**parameters), getattr(tree, name)(**parameters), data
+
+
+@pytest.mark.parametrize("limit", LIMITS, ids=str)
+@pytest.mark.parametrize(("task", "criterion"), CASES)
+def test_trees_equal_scikit_learns_where_binning_loses_nothing(task, criterion, limit):
+    ours, theirs, (X, y, weight) = twins(task, criterion, **limit)
+    ours, theirs = ours.fit(X, y, weight), theirs.fit(X, y, weight)
     assert partition(ours.apply(X)) == partition(theirs.apply(X))
     assert (ours.get_depth(), ours.get_n_leaves()) == (theirs.get_depth(), theirs.get_n_leaves())
     assert output(ours, X) == pytest.approx(output(theirs, X))
@@ -106,7 +121,7 @@ def test_class_weights_are_sample_weights():
     )
 
 
-@pytest.mark.parametrize(("max_samples", "draws"), [(None, 3000), (0.1, 300), (4000, 4000)])
+@pytest.mark.parametrize(("max_samples", "draws"), [(None, 3000), (0.1, 300), (1.5, 4500), (4000, 4000)])
 def test_the_bootstrap_draws_evenly_with_replacement(max_samples, draws):
     model = forest("numbers", 20, max_samples=max_samples, max_depth=1).fit(*sample("numbers", 3000))
     counts = np.array([model.in_bag_counts(tree) for tree in range(20)])
@@ -123,3 +138,70 @@ def test_the_leaves_of_a_pruned_tree_hold_all_their_rows(task):
     assert model.n_leaves_ == 9 and np.bincount(leaves).tolist() == model.to_state()["trees"]["weight"].tolist()
     if task == "numbers":
         assert model.predict(X) == pytest.approx((np.bincount(leaves, y) / np.bincount(leaves))[leaves])
+
+
+@pytest.mark.parametrize(("task", "criterion"), CASES)
+def test_the_pruning_path_is_scikit_learns_and_each_alpha_gives_a_smaller_tree(task, criterion):
+    ours, theirs, data = twins(task, criterion, max_depth=4)
+    path, expected = ours.cost_complexity_pruning_path(*data), theirs.cost_complexity_pruning_path(*data)
+    assert path.ccp_alphas == pytest.approx(expected.ccp_alphas, rel=1e-4)
+    assert path.impurities == pytest.approx(expected.impurities, rel=1e-4)
+    sizes = [ours.set_params(ccp_alpha=alpha).fit(*data).get_n_leaves() for alpha in path.ccp_alphas]
+    assert (np.diff(sizes) < 0).all() and sizes[-1] == 1
+
+
+@pytest.mark.parametrize(("task", "criterion"), [case for case in CASES if case[0] in SEVERAL and case[1] != "poisson"])
+def test_several_targets_split_categories_and_rare_indicators(task, criterion):
+    place = np.arange(900) % 30
+    y = np.column_stack([place == 4, place % 3, place == 17]) * 1
+    for X, categorical in [(place[:, None], [0]), (place[:, None] == np.arange(30), None)]:
+        model = forest(task, 3, criterion=criterion, categorical_features=categorical, max_features=None).fit(X, y)
+        assert (model.predict(X) == y).all()
+        assert not categorical or model.n_leaves_ == 3 * 5
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", [{0: 1, 1: 3}, {0: 2, 1: 1, 2: 1, 3: 0.5}]], ids=str)
+def test_class_weights_of_several_targets_multiply(class_weight):
+    X, y = sample("several classes")
+    weighted = forest("several classes", class_weight=class_weight, max_depth=2).fit(X, y)
+    by_hand = forest("several classes", max_depth=2).fit(X, y, compute_sample_weight(class_weight, y))
+    assert output(weighted, X) == pytest.approx(output(by_hand, X))
+
+
+def test_poisson_never_predicts_zero():
+    X, y = sample("numbers")
+    counts = np.maximum(y, 0).round()
+    assert forest("numbers", criterion="poisson").fit(X, counts)[0].predict(X).min() > 0
+    with pytest.raises(ValueError, match="never negative"):
+        forest("numbers", criterion="poisson").fit(X, y)
+
+
+@pytest.mark.parametrize("options", [{}, {"max_leaf_nodes": 20}], ids=str)
+@pytest.mark.parametrize("task", ["two classes", "numbers"])
+def test_monotonic_constraints_hold(task, options):
+    X, y = sample(task)
+    X = np.nan_to_num(X)
+    model = forest(task, monotonic_cst=[1, 0, 0, 0, 0], **options).fit(X, y)
+    rises = np.diff([output(model, np.c_[np.full(len(X), x), X[:, 1:]]).T for x in np.linspace(-3, 3, 40)], axis=0)
+    rises = rises if task == "numbers" else rises[:, 1]
+    assert rises.min() > -1e-12 and rises.sum(axis=0).min() > 0.3
+
+
+def test_a_random_splitter_draws_its_thresholds():
+    X, y = sample("numbers")
+    stumps = [ml.DecisionTreeRegressor(splitter="random", max_depth=1, random_state=k) for k in range(5)]
+    assert len({stump.fit(X[:, :1], y).describe_tree()["threshold"] for stump in stumps}) == 5
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "message"),
+    [
+        ("numbers", {"criterion": "absolute_error", "categorical_features": [3]}, "absolute_error.*one-hot"),
+        ("several numbers", {"monotonic_cst": [1] * 5}, "monotonic_cst takes one column"),
+        ("several classes", {"class_weight": "balanced_subsample"}, "'balanced' or a list of 2 dicts"),
+        ("survival", {"min_weight_fraction_leaf": 0.1}, "give min_samples_leaf a fraction"),
+    ],
+)
+def test_what_is_not_supported_names_a_way_round(task, options, message):
+    with pytest.raises(ValueError, match=message):
+        forest(task, **options).fit(*sample(task))

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, r2_score
 
 import ml
-from tests.ml.samples import TASKS, forest, sample
+from tests.ml.samples import SEVERAL, TASKS, forest, output, sample
 
 
 def test_predictions_come_from_the_trees_that_never_saw_the_row():
@@ -61,3 +61,34 @@ def test_other_rows_than_the_training_rows_are_refused():
         ml.from_state(model.to_state()).oob_mask()
     with pytest.raises(ValueError, match="bootstrap=True"):
         forest("numbers", bootstrap=False).fit(X, y).oob_mask()
+
+
+@pytest.mark.filterwarnings("ignore:.*More trees")
+@pytest.mark.parametrize("task", TASKS + SEVERAL)
+def test_each_point_of_the_error_curve_is_the_error_of_a_smaller_forest(task, monkeypatch):
+    monkeypatch.setattr("ml.forest.WALKS_AT_ONCE", 2100)
+    X, y = sample(task)
+    curve = forest(task, 30).fit(X, y).oob_error_curve(X, y)
+    for size in (1, 4, 30):
+        small = forest(task, size, oob_score=True).fit(X, y)
+        error = np.nanmean((small.oob_prediction_ - y) ** 2) if "numbers" in task else 1 - small.oob_score_
+        assert curve[size - 1] == pytest.approx(error)
+
+
+def test_several_targets_are_judged_together():
+    X, y = sample("several classes")
+    y = np.array(["no", "yes"])[np.minimum(y, 1)]
+    model = forest("several classes", 40, oob_score=True).fit(X, y)
+    by_tree, mask = np.array([output(tree, X) for tree in model]), model.oob_mask().T[:, :, None]
+    shares = ((by_tree * mask).sum(axis=0) / mask.sum(axis=0)).reshape(-1, 2, 2).transpose(0, 2, 1)
+    assert model.oob_decision_function_ == pytest.approx(shares)  # (rows, classes, targets), as in scikit-learn
+    assert model.oob_score_ == np.mean((model.oob_decision_function_.argmax(axis=1) == (y == "yes")).all(axis=1))
+    assert model.permutation_importances(X, y).argmax() == 0
+
+
+@pytest.mark.parametrize("bootstrap", [True, False])
+def test_the_samples_are_the_rows_that_the_trees_were_grown_on(bootstrap):
+    X, y = sample("numbers")
+    model = forest("numbers", bootstrap=bootstrap).fit(X, y, np.arange(len(y)) % 2)
+    means = [y[rows].mean() for rows in model.estimators_samples_]
+    assert means == pytest.approx([tree.expected_value_ for tree in model])

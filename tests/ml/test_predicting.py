@@ -1,11 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ml
 from tests.ml import naive
-from tests.ml.samples import TASKS, features, forest, output, sample
+from tests.ml.samples import SEVERAL, TASKS, features, forest, output, sample
 
 
 @pytest.mark.parametrize("n_rows", [1, 7, 255, 256, 257, 9001])
@@ -64,9 +65,29 @@ def test_the_same_trees_with_other_leaf_values():
         model.with_leaf_values(values[1:])
 
 
-@pytest.mark.parametrize("task", TASKS[:3])
+@pytest.mark.parametrize("task", TASKS + SEVERAL)
 def test_a_forest_is_the_mean_of_its_trees(task):
     X, y = sample(task)
     model = forest(task, categorical_features=[3], min_samples_leaf=4).fit(X, y)
     trees = [ml.from_state(tree.to_state()) for tree in model.estimators_]
     assert np.mean([output(tree, X) for tree in trees], axis=0) == pytest.approx(output(model, X))
+    assert np.mean([tree.feature_importances_ for tree in trees], axis=0) == pytest.approx(model.feature_importances_)
+    assert len(model) == 10 and model[3] is model.estimators_[3]
+    assert len(model.set_params(n_estimators=2).fit(X, y).estimators_) == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_trees_of_a_forest_take_a_frame_or_its_bare_values():
+    X, y = sample("numbers")
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    tree = forest("numbers").fit(frame, y)[0]
+    assert (tree.predict(frame) == tree.predict(X)).all()
+
+
+def test_several_targets_vote_apart_and_are_explained_apart():
+    X, y = sample("several classes")
+    model = forest("several classes", min_samples_leaf=9, voting="majority").fit(X, y)
+    votes = np.array([tree.predict(X) for tree in model])
+    for k, shares in enumerate(model.predict_proba(X)):
+        assert shares == pytest.approx((votes[:, :, k, None] == model.classes_[k]).mean(axis=0))
+        assert model.contributions(X)[k].sum(axis=1) + model.expected_value_[k] == pytest.approx(shares, abs=1e-9)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import ml
-from tests.ml.samples import TASKS, forest, output, sample
+from tests.ml.samples import SEVERAL, TASKS, forest, output, sample
 
 
 def values_in(state):
@@ -13,7 +13,7 @@ def values_in(state):
         yield from values_in(value) if isinstance(value, dict | list) else [value]
 
 
-@pytest.fixture(params=TASKS)
+@pytest.fixture(params=TASKS + SEVERAL)
 def fitted(request):
     X, y = sample(request.param, 200)
     return forest(request.param, 3, categorical_features=np.array([3]), max_depth=np.int64(5)).fit(X, y), X
@@ -28,7 +28,7 @@ def test_a_state_is_plain_data_and_gives_the_same_answers(fitted):
         )
     for rebuilt in (ml.from_state(state), pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
         assert (output(rebuilt, X) == output(model, X)).all()
-        assert (rebuilt.contributions(X[:5]) == model.contributions(X[:5])).all()
+        assert all(map(np.array_equal, rebuilt.contributions(X[:5]), model.contributions(X[:5])))
         assert (rebuilt.feature_importances_ == model.feature_importances_).all()
 
 

@@ -96,3 +96,11 @@ def test_the_forest_is_the_same_when_a_worker_dies(client):
         remote = forest("two classes", 160, min_samples_leaf=5).fit(X, y, progress=kill_a_holder_of_the_data)
     assert killed[0] < 80
     assert np.array_equal(output(remote, X), output(forest("two classes", 160, min_samples_leaf=5).fit(X, y), X))
+
+
+def test_a_cluster_of_one_thread():
+    X, y = sample("numbers")
+    cluster = LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    with cluster, Client(cluster), joblib.parallel_config(backend="dask"):
+        remote = forest("numbers").fit(X, y)
+    assert (remote.predict(X) == forest("numbers").fit(X, y).predict(X)).all()
