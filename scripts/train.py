@@ -40,10 +40,10 @@ def command(names: tuple[str, ...], as_of: date | None, engine: "Engine", schedu
     from lending.tasks.base import Options
     from scripts.printing import WIDTH
 
-    store.require_loans()
     wanted = list(dict.fromkeys(names or TASKS))
     refusals, lacking = {}, []
     with growing_on(scheduler):
+        store.require_loans()
         for task in wanted:
             try:
                 model = tasks.train(task, Options(as_of=as_of, engine=engine))

@@ -1,19 +1,21 @@
 import socket
 
+import pytest
 from distributed import LocalCluster
 
 from lending import saved
 from lending.fitting import cluster
 
 
-def test_a_cluster_trains_the_same_model(run, trained_home):
-    alone = saved.trained_path("quality").read_bytes()
-    saved.trained_path("quality").unlink()
-    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+@pytest.mark.parametrize(("task", "workers"), [("quality", 2), ("survival", 1)])
+def test_a_cluster_trains_the_same_model(run, trained_home, task, workers):
+    alone = saved.trained_path(task).read_bytes()
+    saved.trained_path(task).unlink()
+    settings = {"n_workers": workers, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**settings) as local:
-        run("train", "quality", "--scheduler", local.scheduler_address)
+        run("train", task, "--scheduler", local.scheduler_address)
         assert local.scheduler.n_tasks > 0
-    assert saved.trained_path("quality").read_bytes() == alone
+    assert saved.trained_path(task).read_bytes() == alone
 
 
 def test_no_scheduler_there_is_a_plain_message(run, monkeypatch):
