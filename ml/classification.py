@@ -27,7 +27,6 @@ class _Classifier(ClassifierMixin, Exportable):
     classes_: Any  # an array, or for several targets a list of them
     _criteria = ("gini", "entropy", "log_loss")
     _saved = ("classes_",)
-    _tree_name = "DecisionTreeClassifier"
 
     @property
     def n_outputs_(self) -> int:
@@ -142,7 +141,7 @@ class _Classifier(ClassifierMixin, Exportable):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
         return tags
 
 

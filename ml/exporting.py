@@ -3,7 +3,7 @@
 scikit-learn has no public way to build a tree, so the nodes go in as they would from its own pickle.
 """
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.special import entr
@@ -19,8 +19,6 @@ NO_CHILD, UNDEFINED = -1, -2
 class Exportable(TreeModel):
     """A classifier or regressor, whose namesake in scikit-learn can hold the same trees."""
 
-    _tree_name: ClassVar[str]
-
     def to_sklearn(self) -> Any:
         """A fitted scikit-learn estimator with the same trees, and so the same predictions.
 
@@ -32,7 +30,8 @@ class Exportable(TreeModel):
         check_is_fitted(self)
         if self._bins.categorical.any():
             raise ValueError("scikit-learn's trees cannot split categories: one-hot encode them, or use describe_tree.")
-        lone = getattr(tree, self._tree_name)
+        task = "Classifier" if is_classifier(self) else "Regressor"
+        lone, forest = getattr(tree, f"DecisionTree{task}"), getattr(ensemble, f"RandomForest{task}")
         blank = lone().fit([[0]], [0]).tree_
         if not hasattr(self, "estimators_"):
             return _namesake(self, lone, tree_=_nodes(self, blank))
@@ -40,17 +39,11 @@ class Exportable(TreeModel):
         for each in self.estimators_:
             trees.append(_namesake(each, lone, tree_=_nodes(each, blank, self.voting)))
             vars(trees[-1]).pop("feature_names_in_", None)  # its forest hands it bare arrays
-        forest = getattr(ensemble, self._tree_name.replace("DecisionTree", "RandomForest"))
         return _namesake(self, forest, estimators_=trees, estimator_=lone())
 
     @property
     def decision_path(self) -> Any:
         raise AttributeError("There is no decision_path. Call to_sklearn() for a scikit-learn estimator that has one.")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
 
 def class_impurity(shares: np.ndarray, criterion: str) -> np.ndarray:

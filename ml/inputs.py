@@ -71,18 +71,18 @@ def _convert(estimator: Any, X: Any, categories: Categories, reset: bool) -> Any
         raise ValueError("The model was fitted on a data frame with columns of labels, so X must be a data frame too.")
     if categories and X.shape[1] > max(categories):
         X = _number_labels(X, categories)
-    checks = {"dtype": np.float32, "estimator": estimator, "input_name": "X"}
-    if issparse(X):
-        X = csr_array(check_array(X, accept_sparse="csr", ensure_all_finite=False, copy=True, **checks))
-        X.sum_duplicates()
-        assert_all_finite(X, allow_nan=True, input_name="X")
-        return X
+    checks = {"accept_sparse": "csr", "dtype": np.float32, "order": "C", "ensure_all_finite": False}
     try:
-        return check_array(X, order="C", ensure_all_finite=False, **checks)
+        X = check_array(X, estimator=estimator, input_name="X", **checks)
     except (TypeError, ValueError) as error:
         if _is_frame(X):
             _refuse_odd_column(nw.from_native(X, eager_only=True), error)
         raise
+    if issparse(X):
+        X = csr_array(X, copy=True)
+        X.sum_duplicates()
+        assert_all_finite(X, allow_nan=True, input_name="X")
+    return X
 
 
 def _refuse_odd_column(frame: Any, error: Exception) -> None:

@@ -227,16 +227,20 @@ class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        model = cls(**state["parameters"])
-        for name, value in state["fitted"].items():
-            setattr(model, name, np.asarray(value))
-        if not (
-            all(name in state["fitted"] for name in _FITTED)
-            and model.thresholds_.shape == (len(model.classes_) - 1,)
-            and (np.diff(model.thresholds_) > 0).all()
-            and model.coef_.ndim == 1
-            and np.isfinite(model.coef_).all()
-        ):
+        try:
+            model = cls(**state["parameters"])
+            for name, value in state["fitted"].items():
+                setattr(model, name, np.asarray(value))
+            whole = (
+                all(name in state["fitted"] for name in _FITTED)
+                and model.thresholds_.shape == (len(model.classes_) - 1,)
+                and (np.diff(model.thresholds_) > 0).all()
+                and model.coef_.ndim == 1
+                and np.isfinite(model.coef_).all()
+            )
+        except (AttributeError, KeyError, TypeError):
+            whole = False
+        if not whole:
             raise ValueError("The saved ordinal regression is damaged.")
         model.n_features_in_ = len(model.coef_)
         return model

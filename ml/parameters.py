@@ -35,6 +35,10 @@ def _named(value: Any, *names: str) -> bool:
     return isinstance(value, str) and value in names
 
 
+def _dicts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
 def one_of(*names: str) -> Check:
     return lambda value: _named(value, *names), " or ".join(map(repr, names))
 
@@ -64,8 +68,12 @@ CHECKS: dict[str, Check] = {
     "oob_score": (lambda v: _flag(v) or callable(v), "True, False or a function of (y, predictions)"),
     "n_jobs": (lambda v: v is None or (_whole(v, -math.inf) and v != 0), "None or an integer other than 0"),
     "class_weight": (
-        lambda v: v is None or isinstance(v, dict | list) or _named(v, "balanced", "balanced_subsample"),
+        lambda v: v is None or isinstance(v, dict) or _dicts(v) or _named(v, "balanced", "balanced_subsample"),
         "None, a dict, a list of dicts, 'balanced' or 'balanced_subsample'",
+    ),
+    "monotonic_cst": (
+        lambda v: v is None or (np.ndim(v) == 1 and set(v) <= {-1, 0, 1}),
+        "None or a list with 1, 0 or -1 for each feature",
     ),
     "splitter": one_of("best", "random"),
     "voting": one_of("mean", "majority"),

@@ -21,7 +21,6 @@ LARGEST_TARGET = 1e150  # its square is still a float
 
 class _Regressor(RegressorMixin, Exportable):
     _criteria = ("squared_error", "friedman_mse", "poisson", "absolute_error")
-    _tree_name = "DecisionTreeRegressor"
 
     @property
     def n_outputs_(self) -> int:
@@ -54,6 +53,11 @@ class _Regressor(RegressorMixin, Exportable):
 
     def predict(self, X: Any) -> np.ndarray:
         return self._present(self._average(X))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
 
 class DecisionTreeRegressor(_Regressor, LoneTree):

@@ -1,13 +1,18 @@
 """The estimators behave as scikit-learn's do, on the inputs that people have."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
 from sklearn import ensemble, tree
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_breast_cancer
 from sklearn.feature_extraction import DictVectorizer
-from sklearn.model_selection import GridSearchCV
+from sklearn.feature_selection import RFE
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 from sksurv import ensemble as survival_ensemble
@@ -111,6 +116,8 @@ def test_categorical_features_by_position_name_or_mask():
         ("criterion", "poisson"),
         ("ccp_alpha", -1),
         ("warm_start", "yes"),
+        ("monotonic_cst", {"amount": 1}),
+        ("class_weight", [1, 2]),
         ("class_weight", [{0: 1}, {0: 2}]),
         ("voting", "soft"),
         ("n_jobs", 0),
@@ -154,6 +161,27 @@ def test_every_parameter_of_the_namesake_is_taken_with_its_default(kind):
     assert kind().get_params().items() <= getattr(ml, kind.__name__)().get_params().items()
 
 
+WRAPPERS = {
+    "calibration": lambda kinds: CalibratedClassifierCV(kinds.RandomForestClassifier(30, random_state=0), cv=2),
+    "selection": lambda kinds: RFE(kinds.RandomForestClassifier(30, random_state=0), n_features_to_select=8, step=11),
+    "stacking": lambda kinds: ensemble.StackingClassifier(
+        [("forest", kinds.RandomForestClassifier(30, random_state=0))], cv=2
+    ),
+    "bagging": lambda kinds: ensemble.BaggingClassifier(kinds.DecisionTreeClassifier(), 30, random_state=0),
+    "boosting": lambda kinds: ensemble.AdaBoostClassifier(kinds.DecisionTreeClassifier(max_depth=1), random_state=0),
+}
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+def test_inside_scikit_learns_estimators_ours_score_as_its_own(wrap):
+    X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    theirs = SimpleNamespace(
+        RandomForestClassifier=ensemble.RandomForestClassifier, DecisionTreeClassifier=tree.DecisionTreeClassifier
+    )
+    scores = [cross_val_score(wrap(kinds), X, y, cv=2, error_score="raise").mean() for kinds in (ml, theirs)]
+    assert scores[0] == pytest.approx(scores[1], abs=0.02)
+
+
 def test_forests_can_themselves_be_the_values_in_a_grid():
     forests = [forest("two classes", 1, max_depth=1, max_features=1), forest("two classes", 50)]
     search = GridSearchCV(make_pipeline(forests[0]), {"randomforestclassifier": forests}, cv=2)
@@ -169,6 +197,12 @@ def test_a_sparse_matrix_gives_the_dense_model(task, monkeypatch):
     halves = sparse.csr_array(later / 2)
     repeated = sparse.csr_array((halves.data.repeat(2), halves.indices.repeat(2), 2 * halves.indptr), later.shape)
     assert (thin.apply(repeated) == dense.apply(later)).all() and repeated.nnz == 2 * halves.nnz
+
+
+def test_a_frame_of_sparse_columns():
+    y = np.arange(30) % 3
+    frame = pd.get_dummies(y.astype(str), sparse=True)
+    assert (ml.DecisionTreeClassifier().fit(frame, y).predict(frame) == y).all()
 
 
 def test_unusable_columns_are_named():

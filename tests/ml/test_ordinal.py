@@ -86,6 +86,7 @@ def test_state_round_trip_and_damage(table):
     model = OrdinalLogisticRegression().fit(X, y)
     state = model.to_state()
     np.testing.assert_array_equal(OrdinalLogisticRegression.from_state(state).predict_proba(X), model.predict_proba(X))
-    state["fitted"]["thresholds_"] = model.thresholds_[::-1]
-    with pytest.raises(ValueError, match="damaged"):
-        OrdinalLogisticRegression.from_state(state)
+    reversed_cuts, no_classes = {"thresholds_": model.thresholds_[::-1]}, {"classes_": None}
+    for damage in ({"parameters": None}, *({"fitted": state["fitted"] | each} for each in (reversed_cuts, no_classes))):
+        with pytest.raises(ValueError, match="damaged"):
+            OrdinalLogisticRegression.from_state(state | damage)
