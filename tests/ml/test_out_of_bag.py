@@ -66,7 +66,7 @@ def test_other_rows_than_the_training_rows_are_refused():
 @pytest.mark.filterwarnings("ignore:.*More trees")
 @pytest.mark.parametrize("task", TASKS + SEVERAL)
 def test_each_point_of_the_error_curve_is_the_error_of_a_smaller_forest(task, monkeypatch):
-    monkeypatch.setattr("ml.forest.WALKS_AT_ONCE", 2100)
+    monkeypatch.setattr("ml.out_of_bag.WALKS_AT_ONCE", 2100)
     X, y = sample(task)
     curve = forest(task, 30).fit(X, y).oob_error_curve(X, y)
     for size in (1, 4, 30):
