@@ -22,10 +22,10 @@ def command(start: datetime | None, term: str, as_json: bool) -> None:
     Refits every four months on what was known then, buys each month's top 15%, and sets what they earned beside
     simple strategies. The saved model is neither used nor changed.
     """
-    from lending.investing import backtest
+    from lending.investing import backtest, backtest_report
 
     result = backtest.run(start.date() if start else None, None if term == "both" else int(term))
     if as_json:
         print_json(result)
     else:
-        print_sections(backtest.sections(result))
+        print_sections(backtest_report.sections(result))

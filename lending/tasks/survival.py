@@ -13,7 +13,7 @@ from lending.charts import Section
 from lending.evaluation import inputs, judging, metrics
 from lending.evaluation.selection import Selection
 from lending.familiar import Familiar
-from lending.investing import backtest, book, figures, forecaster, selection, walkforward
+from lending.investing import backtest, backtest_report, book, figures, forecaster, selection, walkforward
 from lending.investing.backtest import Backtest, Tested
 from lending.investing.book import Book
 from lending.investing.caution import Caution
@@ -174,7 +174,7 @@ def _judge(
     rows = fit.book.in_policy & (fit.book.histories.term == term)
     loans, grades = fit.book.histories[rows], figures.by_grade(fit.book.listings["grade"].filter(rows))
     sections: list[Section] = [
-        backtest.section(result, with_hindsight),
+        backtest_report.section(result, with_hindsight),
         figures.grades_section(loans, grades),
         figures.selection_section(loans, grades, out_of_bag.of(rows)),
     ]

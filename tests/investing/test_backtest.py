@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from lending import store
-from lending.investing import backtest, book, histories, walkforward
+from lending.investing import backtest, backtest_report, book, histories, walkforward
 from lending.investing.returns import Basket
 from lending.investing.walkforward import Correction, Period
 from tests.investing.made import drawn, risks
@@ -83,7 +83,7 @@ def test_the_command_compares_the_picks_with_simple_strategies(survival_home, ru
 
     loans = book.read()[0].between(2016 * 12).histories
     assert every_loan["gross"] == pytest.approx(Basket.of(loans[loans.watched >= 12]).managed())
-    text = " ".join(backtest.sections(result)[0]["text"])
+    text = " ".join(backtest_report.sections(result)[0]["text"])
     assert "SYNTHETIC" in text and "has not run its term" in text
 
 
