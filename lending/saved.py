@@ -30,10 +30,14 @@ _ARRAY_PARTS = {
 }
 
 
+class _Unfit(ValueError):
+    """A cause in our own words. Pickle's would mean nothing to a user."""
+
+
 class _ArraysOnly(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) not in _ARRAY_PARTS:
-            raise pickle.UnpicklingError(f"it asks for {module}.{name}, which no Loanforest model holds")
+            raise _Unfit(f"it asks for {module}.{name}, which no Loanforest model holds")
         return super().find_class(module, name)
 
 
@@ -78,16 +82,16 @@ def read(path: Path, task: str) -> dict[str, Any]:
     try:
         envelope = _unpickle(path.read_bytes())
         if not isinstance(envelope, dict) or envelope.get("product") != PRODUCT:
-            raise ValueError("it is not a Loanforest model")
+            raise _Unfit("it is not a Loanforest model")
         if envelope["format"] > FORMAT:
             raise UserError(
                 f"{path} was saved by a newer Loanforest (format {envelope['format']}; this one reads up to {FORMAT}). "
                 f"Upgrade Loanforest, or replace the file with `loanforest train {task}`."
             )
         if envelope["task"] != task:
-            raise ValueError(f"it holds the {envelope['task']} model")
+            raise _Unfit(f"it holds the {envelope['task']} model")
         if zlib.crc32(envelope["model"]) != envelope["checksum"]:
-            raise ValueError("it is damaged")
+            raise _Unfit("it is damaged")
         return dict(_unpickle(envelope["model"]))
     except UserError:
         raise
@@ -96,7 +100,8 @@ def read(path: Path, task: str) -> dict[str, Any]:
 
 
 def unusable(path: Path, task: str, cause: Exception) -> UserError:
+    reason = cause if isinstance(cause, _Unfit) else getattr(cause, "strerror", None) or "it is cut short or damaged"
     return UserError(
-        f"The {task} model in {path} cannot be used: {str(cause) or 'it is damaged'}. "
+        f"The {task} model in {path} cannot be used: {reason}. "
         f"Replace it with `loanforest train {task}`, or delete it to go back to the starter model."
     )

@@ -26,12 +26,15 @@ def select(as_of: date | None) -> Selection:
     comparable = int(by_month.filter(pl.col("month") < end)["rejections"].sum())
 
     selection = Selection("approval", pl.concat([loans, rejections]))
+    for kind in ("loans", "rejections"):
+        if not by_month[kind].sum():
+            raise selection.too_little(f"it compares loans with rejections, and no {kind} are loaded")
+    selection.keep_issued_by(as_of)
     too_late = (
         "From November 2013 on, when rejections give a VantageScore and loans give FICO"
         if end == FIRST_VANTAGE_MONTH
         else f"After {as_of:%B %Y}"
     )
-    selection.keep(pl.col("issued").is_not_null(), "The month is unknown")
     selection.keep(pl.col("issued") < end, too_late)
     selection.count(too_late, int(by_month["rejections"].sum()) - comparable)
     selection.keep(pl.col("credit_score").is_not_null(), "No credit score")

@@ -137,7 +137,8 @@ def _judge(earlier: pl.DataFrame, later: pl.DataFrame, engine: Engine) -> tuple[
         )
     findings = judging.Findings(
         metrics=figures,
-        baseline="the earlier mean sub-grade of the applicant's score band",
+        baseline="the earlier mean sub-grade"
+        + (" of the applicant's score band" if before.any() and after.any() else ", as the loans have no scores"),
         importances=inputs.importances(full.encoder.features, full.encoder.by_feature(forest.feature_importances_)),
         verdict=f"On months that it had not seen, the model scores {metrics.against_baseline(figures['r2'])}, and "
         f"misses by {figures['mean_error']['value']:.1f} sub-grades on average.{_lean(served - truth)}",

@@ -27,7 +27,8 @@ def flip_a_bit(data):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda data: data[: len(data) // 2], "truncated"),
+        (lambda data: data[: len(data) // 2], "it is cut short or damaged"),
+        (lambda data: b"amount,dti\n", "it is cut short or damaged"),
         (lambda data: b"", "cannot be used"),
         (flip_a_bit, "damaged"),
         (lambda data: pickle.dumps([1, 2]), "not a Loanforest model"),

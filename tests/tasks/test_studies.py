@@ -35,7 +35,13 @@ def test_both_studies_are_printed_and_saved_as_a_page(run, home, sample_files, s
     monkeypatch.setattr(forecaster, "TREES", 20)
     run("load", *sample_files)
     printed, page = run("reproduce").stdout, (home / "studies.html").read_text()
-    for title in ("SYNTHETIC DATA", "by Lennon", "First study: approval", "First study: sub-grade", "Second study: optimal"):
+    for title in (
+        "SYNTHETIC DATA",
+        "by Lennon",
+        "First study: approval",
+        "First study: sub-grade",
+        "Second study: optimal",
+    ):
         assert title in printed and title in page
     assert "Skipped" not in printed
     assert "<canvas" in page and "<script src" not in page

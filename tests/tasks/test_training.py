@@ -77,6 +77,7 @@ def test_training_does_without_absent_columns_and_says_so(run, tmp_path, sample_
     result = run("train", "grade", "quality")
     assert result.stderr.count("credit_score") == 1
     assert "credit_score" in report(run, "quality")["missing_columns"]
+    assert "no scores" in report(run, "grade")["baseline"]
     assert tasks.score("grade", sample_loans.head(50))["grade_index"].is_between(1, 35).all()
 
 
@@ -86,7 +87,7 @@ def test_with_nothing_loaded_the_message_says_what_to_do(run, home):
     assert not list(home.glob("models/*.pkl"))
 
 
-@pytest.mark.parametrize("task", ["grade", "quality", "survival"])
+@pytest.mark.parametrize("task", tasks.TASKS)
 def test_too_early_a_date_is_named_as_the_cause(run, trained_home, task):
     assert "Give a later --as-of" in run("train", task, "--as-of", "2005-01", ok=False).stderr
 
@@ -114,5 +115,5 @@ def test_one_class_only_is_refused_and_the_saved_model_kept(run, home, tmp_path,
     load(run, sample_loans.filter(status="paid").with_columns(sub_grade=pl.lit("B2"), grade=pl.lit("B")), tmp_path)
     assert "both repaid and charged-off" in run("train", "quality", ok=False).stderr
     assert "same sub-grade" in run("train", "grade", ok=False).stderr
-    assert "only loans or only rejections" in run("train", "approval", ok=False).stderr
+    assert "no rejections are loaded" in run("train", "approval", ok=False).stderr
     assert saved.trained_path("quality").read_bytes() == before
