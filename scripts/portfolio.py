@@ -55,7 +55,8 @@ def command(file: Path, as_csv: bool, as_json: bool, every_listing: bool, **orde
     from lending.investing.shapes import Order
 
     wanted, model = Order(**order), tasks.current("survival")
-    result = portfolio.build(model, files.read_for_scoring(file, columns=portfolio.columns(model)), wanted)
+    listings = files.read_for_scoring(file, columns=portfolio.columns(model), allow_rejections=False)
+    result = portfolio.build(model, listings, wanted)
     if as_json:
         ranked = {"ranked": result.ranked.to_dicts()} if every_listing else {}
         print_json({**result.summary, "picks": result.picks.to_dicts(), **ranked})

@@ -121,7 +121,8 @@ def _read_upload() -> Upload:
     name = file.filename[:100]
     # Every listing column, not just those of today's model, which may be replaced while an upload is kept.
     columns = [*portfolio.LISTED, "status"]
-    return Upload(name, files.read_for_scoring(file.stream, name, MOST_LISTINGS, UNPACKED_BYTES, columns))
+    listings = files.read_for_scoring(file.stream, name, MOST_LISTINGS, UNPACKED_BYTES, columns, allow_rejections=False)
+    return Upload(name, listings)
 
 
 def _upload(key: str, model: SurvivalModel) -> Upload:

@@ -53,6 +53,7 @@ def read_for_scoring(
     max_rows: int | None = None,
     max_bytes: int | None = None,
     columns: Collection[str] | None = None,
+    allow_rejections: bool = True,
 ) -> pl.DataFrame:
     """One row per loan, rejection or listing, in the file's order, with those of `columns` that the file has.
 
@@ -62,6 +63,8 @@ def read_for_scoring(
         stack.enter_context(about(name or (source.name if isinstance(source, Path) else "The file")))
         file = stack.enter_context(open_path(source)) if isinstance(source, Path) else source
         cells = open_cells(file, max_bytes)
+        if cells.layout.kind is Kind.REJECTIONS and not allow_rejections:
+            raise BadFile("it holds rejected applications, which cannot be bought. Give a file of listings or loans.")
         wanted = None if columns is None else {*columns, *_ALWAYS_READ, *list(cells.layout.positions)[:1]}
         if wanted and "in_policy" in wanted:
             wanted.add("status")

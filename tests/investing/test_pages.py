@@ -105,6 +105,11 @@ def test_text_from_a_file_stays_text(client, listings_file):
     assert client.get(f"{address}/loans/1").status_code == 404
 
 
+def test_rejections_are_named_as_such_however_many(client, sample_files, monkeypatch):
+    monkeypatch.setattr(pages, "MOST_LISTINGS", 100)
+    assert "holds rejected applications" in upload(client, sample_files[1].read_bytes()).text
+
+
 def test_uploads_past_a_limit_are_refused(client, listings_file, monkeypatch):
     content = listings_file().read_bytes()
     monkeypatch.setattr(pages, "UNPACKED_BYTES", 5_000)
