@@ -127,6 +127,7 @@ function xAxis(spec) {
 function yAxis(spec) {
   const y = axis(spec, spec.y_label, spec.y_format);
   if (spec.y_format === "integer") y.ticks.precision = 0;
+  y.suggestedMin = spec.y_min;
   y.beginAtZero = spec.x_format === "month" || spec.stacked || spec.series.some((series) => series.style === "bar");
   if (spec.stacked && spec.y_format === "percent") {
     // Rounded shares can add up to a hair over 100%, which would stretch the axis to 120%.

@@ -110,7 +110,7 @@ def test_an_exported_page_draws_every_style_from_one_file(page, tmp_path):
         outline=[markup],
         tables=[Table(title="", columns=["", markup], rows=[[markup, "1"]])],
         charts=[
-            Chart(title=markup, x_format="integer", series=lines, **axes),
+            Chart(title=markup, x_format="integer", series=lines, y_min=-5, **axes),
             Chart(title="Bars", x_format="text", series=bars, horizontal=True, stacked=True, **axes),
         ],
     )
@@ -127,5 +127,6 @@ def test_an_exported_page_draws_every_style_from_one_file(page, tmp_path):
     assert len(drawn[0]) == len(styles) + 2  # a band has two edges
     assert drawn[0][-1] == [{"x": 1, "y": 2}, {"x": 3, "y": 4}]
     assert page.evaluate("Chart.instances[0].data.datasets[0].pointRadius")[::2] == [3, 3]  # no line joins these two
+    assert page.evaluate("Chart.instances[0].scales.y.min") <= -5
     assert drawn[1] == [[{"x": 1, "y": markup}, {"x": 2, "y": "b"}]]
     assert_usable(page)
