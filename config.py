@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -15,15 +15,16 @@ class Settings:
     trusted_hosts: tuple[str, ...]  # the public names that the web app answers to
 
 
-@cache
-def _default_home() -> Path:
-    return user_data_path("loanforest", appauthor=False)
-
-
 def settings() -> Settings:
-    home = os.environ.get("LOANFOREST_HOME")
+    return _parse(
+        os.environ.get("LOANFOREST_HOME"), os.environ.get("DATABASE_URL"), os.environ.get("LOANFOREST_TRUSTED_HOSTS")
+    )
+
+
+@lru_cache(maxsize=1)  # every request asks
+def _parse(home: str | None, database_url: str | None, trusted_hosts: str | None) -> Settings:
     return Settings(
-        home=Path(home).expanduser().absolute() if home else _default_home(),
-        database_url=os.environ.get("DATABASE_URL") or None,
-        trusted_hosts=tuple(os.environ.get("LOANFOREST_TRUSTED_HOSTS", "").lower().replace(",", " ").split()),
+        home=Path(home).expanduser().absolute() if home else user_data_path("loanforest", appauthor=False),
+        database_url=database_url or None,
+        trusted_hosts=tuple((trusted_hosts or "").lower().replace(",", " ").split()),
     )
