@@ -1,5 +1,6 @@
 """The manual keeps up with the product."""
 
+import gzip
 import os
 import re
 import subprocess
@@ -47,12 +48,29 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
 
 
-def test_the_tour_runs(tmp_path):
+def shell(script, folder):
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    script = blocks(COMMANDS_PAGE, "sh")[0]
-    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
+    done = subprocess.run(["sh", "-ec", script], cwd=folder, env=env, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
-    assert re.search(r"probability,note\n0\.\d+,", done.stdout)
+    return done.stdout
+
+
+def test_the_tour_runs(tmp_path):
+    assert re.search(r"probability,note\n0\.\d+,", shell(blocks(COMMANDS_PAGE, "sh")[0], tmp_path))
+
+
+def test_the_analysts_pages_run_in_turn(tmp_path):
+    for page, expected in {"data.md": "6,000", "models.md": "AUC", "studies.md": "Second study"}.items():
+        assert expected in shell("".join(blocks((ROOT / "docs" / page).read_text(), "sh")), tmp_path)
+    assert (tmp_path / "studies.html").exists()
+
+
+def test_the_readmes_commands_run(tmp_path, sample_files):
+    for name, file in zip(("LOANS.csv.gz", "REJECTIONS.csv.gz"), sample_files, strict=True):
+        (tmp_path / name).symlink_to(file)
+    (tmp_path / "LISTINGS.csv").write_bytes(gzip.decompress(sample_files[0].read_bytes()))
+    script = blocks(PAGES[0].read_text(), "sh")[1].removeprefix("source .venv/bin/activate")
+    assert "$2,500" in shell(script, tmp_path)
 
 
 def test_help_imports_no_heavy_library():
