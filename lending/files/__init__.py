@@ -4,7 +4,7 @@ archive -> delimited | workbook | records -> layouts -> habits -> convert -> fra
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import IO, Any
 
@@ -68,7 +68,8 @@ def read_for_scoring(
         wanted = None if columns is None else {*columns, *_ALWAYS_READ, *list(cells.layout.positions)[:1]}
         if wanted and "in_policy" in wanted:
             wanted.add("status")
-        batches = stack.enter_context(one_ahead(cells.batches(cells.layout.only(wanted))))
+        texts = stack.enter_context(closing(cells.batches(cells.layout.only(wanted))))
+        batches = stack.enter_context(one_ahead(texts))
         frame = _for_scoring(typed_batches(cells, batches), cells.layout.kind, max_rows)
     return frame if columns is None else frame.drop(set(frame.columns) - set(columns))
 

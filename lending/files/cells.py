@@ -1,7 +1,7 @@
 """A table of text cells, as every format delivers it, and the test for rows that hold no data."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -17,7 +17,8 @@ _WORD_OR_DATE = re.compile(r"[^\W\d_]{2}|\d[-/]\d")
 @dataclass(frozen=True)
 class Cells:
     layout: Layout
-    batches: Callable[[dict[str, int]], Iterator[pl.DataFrame]]  # Given names and places: text columns, and LINE.
+    # Given names and places: text columns, and LINE. Close it before its file, as it may be reading ahead.
+    batches: Callable[[dict[str, int]], Generator[pl.DataFrame]]
     row_word: str = "line"
     usual_mark: str | None = "."  # The decimal mark, where no cell proves it.
 

@@ -6,7 +6,7 @@ so each block's records and fields are also counted here, with one bit per byte.
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -14,6 +14,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from lending.files.ahead import one_ahead
 from lending.files.archive import Content
 from lending.files.cells import BLANKS, LINE, Cells, without_remarks
 from lending.files.layouts import HEAD_ROWS, NO_HEADER, Layout, find_layout
@@ -146,12 +147,12 @@ def _parse(records: _Records, dialect: _Dialect, positions: dict[str, int], widt
         raise BadFile(f"a cell in lines {first} to {last} is badly quoted. Save the file as CSV again.") from error
 
 
-def _blocks(
-    head: bytes, stream: Content, dialect: _Dialect, line: int, layout: Layout, positions: dict[str, int]
+def _parsed(
+    blocks: Iterator[_Records], dialect: _Dialect, layout: Layout, positions: dict[str, int]
 ) -> Iterator[pl.DataFrame]:
     named = max(place for place, cell in enumerate(layout.header) if cell.strip()) + 1
     width = 0
-    for records in _records(head, stream, dialect, line):
+    for records in blocks:
         if not width:
             # Some files end every row with a separator, so the usual row sets the width, not the header.
             full = records.fields[(records.fields >= named) & (records.fields <= named + MAX_UNNAMED_COLUMNS)]
@@ -205,5 +206,9 @@ def read_delimited(head: bytes, stream: Content) -> Cells:
     list(islice(above, layout.rows_above_data))
     rest = b"".join(head.splitlines(keepends=True)[above.line_num :])
     dialect = _Dialect(separator, newline)
-    blocks = partial(_blocks, rest, stream, dialect, above.line_num + 1, layout)
-    return Cells(layout, lambda positions: _gathered(blocks(positions)), usual_mark="." if separator == "," else None)
+
+    def batches(positions: dict[str, int]) -> Generator[pl.DataFrame]:
+        with one_ahead(_records(rest, stream, dialect, above.line_num + 1)) as blocks:
+            yield from _gathered(_parsed(blocks, dialect, layout, positions))
+
+    return Cells(layout, batches, usual_mark="." if separator == "," else None)

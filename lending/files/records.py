@@ -1,7 +1,7 @@
 """JSON: the answer of Lending Club's listings API, or any list of objects with known field names."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,7 @@ BATCH_ITEMS = 20_000
 Records = Sequence[Mapping[str, Any]]
 
 
-def _batches(records: Records, spellings: dict[str, list[str]], positions: dict[str, int]) -> Iterator[pl.DataFrame]:
+def _batches(records: Records, spellings: dict[str, list[str]], positions: dict[str, int]) -> Generator[pl.DataFrame]:
     def cell(record: Mapping[str, Any], keys: list[str]) -> str | None:
         value = next((record[key] for key in keys if record.get(key) is not None), None)
         return None if value is None else str(value).encode(errors="replace").decode()

@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Generator
 from functools import partial
 
 import polars as pl
@@ -36,7 +36,7 @@ def _check_size(content: bytes, max_bytes: int | None) -> None:
         raise BadFile(f"the workbook is too large (the limit is {max_cells:,} cells a sheet). Save it as CSV.")
 
 
-def _batches(sheet: pl.DataFrame, layout: Layout, positions: dict[str, int]) -> Iterator[pl.DataFrame]:
+def _batches(sheet: pl.DataFrame, layout: Layout, positions: dict[str, int]) -> Generator[pl.DataFrame]:
     batch = sheet.select(pl.nth(place).alias(name) for name, place in positions.items()).with_row_index(LINE, 1)
     yield without_remarks(
         batch.slice(layout.rows_above_data), layout, lambda line: sheet[line - 1].fill_null("").row(0)

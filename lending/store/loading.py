@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -85,8 +86,8 @@ def _dataset(cells: Cells) -> Dataset:
     return dataset
 
 
-def _prepared(cells: Cells, dataset: Dataset, copied: _Copied) -> Iterator[pl.DataFrame]:
-    for batch in typed_batches(cells, cells.batches(cells.layout.positions)):
+def _prepared(batches: Iterator[pl.DataFrame], dataset: Dataset, copied: _Copied) -> Iterator[pl.DataFrame]:
+    for batch in batches:
         for name in dataset.required:
             if empty := batch[name].null_count():
                 copied.incomplete[name] += empty
@@ -117,7 +118,8 @@ def _store(connection: Connection, file: IO[bytes], cells: Cells, dataset: Datas
     copied = _Copied()
     with (
         progress.bar(source["name"], os.fstat(file.fileno()).st_size, "B") as bar,
-        one_ahead(_prepared(cells, dataset, copied)) as batches,
+        closing(cells.batches(cells.layout.positions)) as texts,
+        one_ahead(_prepared(typed_batches(cells, texts), dataset, copied)) as batches,
     ):
         for batch in batches:
             connection.write(dataset.table, batch.with_columns(source_id=source["id"], merged=False))

@@ -4,6 +4,7 @@ import gzip
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from urllib.parse import unquote
 
@@ -198,3 +199,13 @@ def test_tables_of_another_program_are_left_alone(postgres, large, run):
     with closing(psycopg2.connect(postgres)) as connection, connection:
         connection.cursor().execute("CREATE TABLE loans (mine text)")
     assert "a database of its own" in run("load", large, ok=False).stderr
+
+
+@pytest.mark.parametrize("command", [("load",), ("predict", "approval")], ids=str)
+def test_a_refused_file_leaves_no_reader_running(run, tmp_path, monkeypatch, command):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 20_000)
+    path = tmp_path / "loans.csv"
+    path.write_text("amount,issued,dti\nplenty,2011-01,10\n" + "5000,2011-01,10\n" * 100_000)
+    before = set(threading.enumerate())
+    assert "line 2" in run(*command, path, ok=False).stderr
+    assert not [thread for thread in set(threading.enumerate()) - before if "ThreadPool" in thread.name]
