@@ -22,9 +22,10 @@ from sklearn.utils import Tags, check_array, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ml.threads import count_threads, run_all, without_library_threads
+from ml.threads import count_threads, in_blocks, run_all, without_library_threads
 
 _BLOCK_CELLS = 500_000
+_THINNING = 8
 _FITTED = ("classes_", "coef_", "thresholds_", "coef_se_", "thresholds_se_")
 
 
@@ -36,6 +37,7 @@ class _Likelihood:
         self.class_weight = np.bincount(y, weight)
         self.n_cuts = len(self.class_weight) - 1
         self.bounds = np.searchsorted(y, np.arange(self.n_cuts + 2))
+        self._scored: np.ndarray | None = None
 
     def start(self) -> np.ndarray:
         """The optimum with no features: the log-odds of each class or a lower one."""
@@ -43,10 +45,17 @@ class _Likelihood:
         above = np.cumsum(self.class_weight[::-1])[-2::-1]
         return np.concatenate([np.log(below / above), np.zeros(self.X.shape[1])])
 
+    def thinned(self) -> "_Likelihood":
+        """Nearly the same loss from every few rows of each class, which weigh as much as the class did."""
+        rows = np.flatnonzero((np.arange(len(self.y)) - self.bounds[self.y]) % _THINNING == 0)
+        y, weight = self.y[rows], self.weight[rows]
+        return _Likelihood(self.X[rows], y, weight * (self.class_weight / np.bincount(y, weight))[y], self.penalty)
+
     def margins(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if parameters is not self._scored:  # a step that is accepted is asked about twice
+            self._scored, self._score = parameters, self.X @ parameters[self.n_cuts :]
         cuts = np.concatenate([[-np.inf], parameters[: self.n_cuts], [np.inf]])
-        score = self.X @ parameters[self.n_cuts :]
-        return cuts[1:][self.y] - score, cuts[self.y] - score
+        return cuts[1:][self.y] - self._score, cuts[self.y] - self._score
 
     def loss(self, parameters: np.ndarray) -> float:
         gaps, w = np.diff(parameters[: self.n_cuts]), parameters[self.n_cuts :]
@@ -88,6 +97,13 @@ class _Likelihood:
         return gradient, hessian
 
 
+def _gathered(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Those rows as float64, copied in blocks that stay in the cache."""
+    copy = np.empty((len(rows), X.shape[1]))
+    in_blocks(lambda block: np.copyto(copy[block], X[rows[block]]), len(rows), 1024, count_threads(None))
+    return copy
+
+
 def _weighted_gram(X: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """XᵀWX, most of a fit's cost. The blocks depend on the shape alone, so any number of threads gives the same sum."""
     size = max(_BLOCK_CELLS // X.shape[1], 4 * X.shape[1], len(X) // 64)
@@ -113,23 +129,33 @@ def _invert(hessian: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return root @ root.T, vectors[:, ~known]
 
 
-def _minimize(likelihood: _Likelihood, max_iter: int, tol: float) -> tuple[np.ndarray, np.ndarray, int]:
-    """The optimum, the Hessian there, and the steps taken."""
-    parameters = likelihood.start()
+def _head_start(likelihood: _Likelihood) -> np.ndarray:
+    """Most steps only get near the optimum, and on a long table a part of the rows will do for that."""
+    plain = likelihood.start()
+    if len(likelihood.y) < 8 * _THINNING * len(plain):  # too few rows for each parameter
+        return plain
+    rough = _minimize(likelihood.thinned(), plain, max_iter=12, tol=1e-2)[0]
+    return min(plain, rough, key=likelihood.loss)
+
+
+def _minimize(
+    likelihood: _Likelihood, parameters: np.ndarray, max_iter: int, tol: float
+) -> tuple[np.ndarray, np.ndarray, int, bool]:
+    """The optimum, the Hessian there, the steps taken, and whether they were enough."""
     loss = likelihood.loss(parameters)
     for steps in range(1, max_iter + 1):
         gradient, hessian = likelihood.derivatives(parameters)
         step = -_invert(hessian)[0] @ gradient
         promised = -gradient @ step
         for length in 0.5 ** np.arange(40):
-            trial = likelihood.loss(parameters + length * step)
-            if trial <= loss - 1e-4 * length * promised + 1e-13 * abs(loss):  # the last term forgives rounding
-                parameters, loss = parameters + length * step, trial
+            trial = parameters + length * step
+            found = likelihood.loss(trial)
+            if found <= loss - 1e-4 * length * promised + 1e-13 * abs(loss):  # the last term forgives rounding
+                parameters, loss = trial, found
                 break
         if promised <= tol * likelihood.class_weight.sum():
-            return parameters, hessian, steps
-    warnings.warn(f"No convergence in max_iter={max_iter} steps. Raise it, or set alpha.", ConvergenceWarning, 3)
-    return parameters, hessian, max_iter
+            return parameters, hessian, steps, True
+    return parameters, hessian, max_iter, False
 
 
 class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
@@ -167,8 +193,12 @@ class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
         rows /= spread
         likelihood = _Likelihood(rows, codes, weight, self.alpha / spread**2)
         with without_library_threads():
-            parameters, hessian, self.n_iter_ = _minimize(likelihood, self.max_iter, self.tol)
+            start = _head_start(likelihood)
+            parameters, hessian, self.n_iter_, converged = _minimize(likelihood, start, self.max_iter, self.tol)
             covariance, unknown = _invert(hessian)
+        if not converged:
+            advice = f"No convergence in max_iter={self.max_iter} steps. Raise it, or set alpha."
+            warnings.warn(advice, ConvergenceWarning, stacklevel=2)
 
         k = likelihood.n_cuts
         self.log_likelihood_ = likelihood.penalty @ parameters[k:] ** 2 / 2 - likelihood.loss(parameters)
@@ -198,7 +228,7 @@ class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
             rank = np.argsort([listed.index(label) for label in self.classes_])
             self.classes_, codes = self.classes_[rank], np.argsort(rank)[codes]
         order = np.argsort(codes, kind="stable")
-        return X[kept[order]].astype(np.float64, copy=False), codes[order], weight[kept[order]]
+        return _gathered(X, kept[order]), codes[order], weight[kept[order]]
 
     def latent(self, X: ArrayLike) -> np.ndarray:
         """w·x: higher means a higher class."""

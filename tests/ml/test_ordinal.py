@@ -8,6 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
+from ml import ordinal
 from ml.ordinal import OrdinalLogisticRegression
 
 
@@ -90,3 +91,17 @@ def test_state_round_trip_and_damage(table):
     for damage in ({"parameters": None}, *({"fitted": state["fitted"] | each} for each in (reversed_cuts, no_classes))):
         with pytest.raises(ValueError, match="damaged"):
             OrdinalLogisticRegression.from_state(state | damage)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_head_start_from_misleading_rows_reaches_the_same_optimum(seed, monkeypatch):
+    """A part of the rows misses outliers and heavy weights, and a rare column can separate it."""
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.normal(size=3000), rng.standard_cauchy(3000), rng.random((3000, 3)) < [0.01, 0.02, 0.5]])
+    y = np.digitize(X[:, 0] * seed + X[:, 1].clip(-3, 3) + 2 * X[:, 3] + rng.logistic(size=3000), [-1, 1][seed % 2 :])
+    weight = rng.lognormal(0, seed % 3, 3000)
+    quick = OrdinalLogisticRegression().fit(X, y, weight)
+    monkeypatch.setattr(ordinal, "_head_start", lambda likelihood: likelihood.start())
+    plain = OrdinalLogisticRegression().fit(X, y, weight)
+    assert quick.log_likelihood_ == pytest.approx(plain.log_likelihood_, rel=1e-9)
+    np.testing.assert_allclose(quick.predict_proba(X), plain.predict_proba(X), atol=1e-6)
