@@ -1,6 +1,7 @@
 """The entry point. Subcommands import their heavy libraries only when they run, which keeps `--help` instant."""
 
 import gc
+import os
 from importlib import import_module
 from typing import Any
 
@@ -48,8 +49,9 @@ def main(ctx: click.Context) -> None:
 
 
 def run() -> None:
-    """The installed command. The libraries' million long-lived objects are not worth searching for garbage."""
-    gc.set_threshold(200_000)
+    """The installed command."""
+    gc.set_threshold(200_000)  # the libraries' million long-lived objects are not worth searching for garbage
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, on cores that ours need
     try:
         main()
     finally:

@@ -5,6 +5,7 @@ instalments and prepayments. Net takes off the service fee and adds late fees an
 """
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -59,11 +60,13 @@ class Basket:
 
     def interval(self, *, net: bool = False) -> tuple[float, float]:
         """A 95% bootstrap interval for the managed return. It covers the luck of the loans, not of the years."""
-        batches = len(self.sums)
-        draws = np.random.default_rng(0).multinomial(batches, np.full(batches, 1 / batches), _RESAMPLES)
-        cash, balance = self._flows(np.einsum("db,bkm->kdm", draws.astype(np.float64), self.sums), net)
+        cash, balance = self._flows(self._resampled, net)
         low, high = np.quantile(list(map(managed_return, cash, balance)), [0.025, 0.975])
         return float(low), float(high)
+
+    @cached_property
+    def _resampled(self) -> Floats:
+        return np.einsum("db,bkm->kdm", _draws(len(self.sums)), self.sums)
 
     def _flows(self, sums: Floats, net: bool, prepaid_twice: bool = False) -> tuple[Floats, Floats]:
         """Chain each month's rates of payment and loss, as Kaplan-Meier does, so that running loans count fairly.
@@ -78,6 +81,12 @@ class Basket:
         paid = rates[_PAID] + rates[_PAID_OFF]
         cash = opening * (paid * (1 - SERVICE_FEE) + rates[_EXTRAS] if net else paid)
         return cash, balance + opening * rates[_PAID_OFF] * prepaid_twice
+
+
+@lru_cache(maxsize=4)
+def _draws(batches: int) -> Floats:
+    """How often each resample holds each batch."""
+    return np.random.default_rng(0).multinomial(batches, np.full(batches, 1 / batches), _RESAMPLES).astype(np.float64)
 
 
 @cached(nogil=True)
