@@ -22,7 +22,7 @@ from sklearn.utils import Tags, check_array, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ml.threads import count_threads, in_blocks, run_all, without_library_threads
+from ml.threads import count_threads, run_all, without_library_threads
 
 _BLOCK_CELLS = 500_000
 _THINNING = 8
@@ -99,8 +99,12 @@ class _Likelihood:
 
 def _gathered(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Those rows as float64, copied in blocks that stay in the cache."""
-    copy = np.empty((len(rows), X.shape[1]))
-    in_blocks(lambda block: np.copyto(copy[block], X[rows[block]]), len(rows), 1024, count_threads(None))
+    copy, size = np.empty((len(rows), X.shape[1])), -(-_BLOCK_CELLS // X.shape[1])
+
+    def fill(start: int) -> None:
+        copy[start : start + size] = X[rows[start : start + size]]
+
+    run_all(fill, range(0, len(rows), size), count_threads(None))
     return copy
 
 
@@ -132,7 +136,7 @@ def _invert(hessian: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _head_start(likelihood: _Likelihood) -> np.ndarray:
     """Most steps only get near the optimum, and on a long table a part of the rows will do for that."""
     plain = likelihood.start()
-    if len(likelihood.y) < 8 * _THINNING * len(plain):  # too few rows for each parameter
+    if len(likelihood.y) < _THINNING * max(8 * len(plain), 1000):  # too few rows to learn from, or to save any time
         return plain
     rough = _minimize(likelihood.thinned(), plain, max_iter=12, tol=1e-2)[0]
     return min(plain, rough, key=likelihood.loss)

@@ -97,9 +97,9 @@ def test_state_round_trip_and_damage(table):
 def test_a_head_start_from_misleading_rows_reaches_the_same_optimum(seed, monkeypatch):
     """A part of the rows misses outliers and heavy weights, and a rare column can separate it."""
     rng = np.random.default_rng(seed)
-    X = np.column_stack([rng.normal(size=3000), rng.standard_cauchy(3000), rng.random((3000, 3)) < [0.01, 0.02, 0.5]])
-    y = np.digitize(X[:, 0] * seed + X[:, 1].clip(-3, 3) + 2 * X[:, 3] + rng.logistic(size=3000), [-1, 1][seed % 2 :])
-    weight = rng.lognormal(0, seed % 3, 3000)
+    X = np.column_stack([rng.normal(size=8000), rng.standard_cauchy(8000), rng.random((8000, 3)) < [0.01, 0.02, 0.5]])
+    y = np.digitize(X[:, 0] * seed + X[:, 1].clip(-3, 3) + 2 * X[:, 3] + rng.logistic(size=8000), [-1, 1][seed % 2 :])
+    weight = rng.lognormal(0, seed % 3, 8000)
     quick = OrdinalLogisticRegression().fit(X, y, weight)
     monkeypatch.setattr(ordinal, "_head_start", lambda likelihood: likelihood.start())
     plain = OrdinalLogisticRegression().fit(X, y, weight)
