@@ -26,9 +26,8 @@ def select(as_of: date | None) -> Selection:
     comparable = int(by_month.filter(pl.col("month") < end)["rejections"].sum())
 
     selection = Selection("approval", pl.concat([loans, rejections]))
-    for kind in ("loans", "rejections"):
-        if not by_month[kind].sum():
-            raise selection.too_little(f"it compares loans with rejections, and no {kind} are loaded")
+    if not by_month["rejections"].sum():
+        raise selection.too_little("it compares loans with rejections, and no rejections are loaded")
     selection.keep_issued_by(as_of)
     too_late = (
         "From November 2013 on, when rejections give a VantageScore and loans give FICO"
