@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+LINKS = .mypy_cache/links
 # The folder with the real files, for the starter models, the benchmarks and the tests that use them.
 LOANFOREST_DATA ?= ../shared/data
 export LOANFOREST_DATA := $(abspath $(LOANFOREST_DATA))
@@ -18,7 +19,8 @@ test: $(VENV)/.test
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	mkdir -p $(LINKS) && ln -sfn $(CURDIR) $(LINKS)/loanforest && ln -sf $(CURDIR)/ml $(CURDIR)/benchmarks $(LINKS)
+	cd $(LINKS) && $(abspath $(BIN))/mypy --config-file $(CURDIR)/pyproject.toml
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.bench
@@ -29,7 +31,7 @@ starters: install
 	export LOANFOREST_HOME="$$(mktemp -d)" DATABASE_URL= && \
 	$(BIN)/loanforest load "$(LOANFOREST_DATA)/loans_2007_2011.csv.gz" "$(LOANFOREST_DATA)/rejections_2009_2011.csv.gz" && \
 	$(BIN)/loanforest train approval grade quality survival && \
-	cp "$$LOANFOREST_HOME"/models/*.pkl lending/starter/ && rm -r "$$LOANFOREST_HOME"
+	cp "$$LOANFOREST_HOME"/models/*.pkl lending/lendingclub/starters/ && rm -r "$$LOANFOREST_HOME"
 
 PIN = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command "make requirements"

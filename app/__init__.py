@@ -5,8 +5,8 @@ from typing import Any
 
 from flask import Flask
 
-import config
-from app import api, borrower, errors, security, templating
+from loanforest import config
+from loanforest.app import api, borrower, errors, security, templating
 
 
 def create_app(overrides: Mapping[str, Any] | None = None) -> Flask:
@@ -31,9 +31,9 @@ def create_app(overrides: Mapping[str, Any] | None = None) -> Flask:
     app.register_blueprint(api.public)
     if app.config["ALL_PAGES"]:
         # A borrower's server never loads these, nor the database behind them.
-        from app import analyst
-        from app.investor import api as investor_api
-        from app.investor import pages as investor_pages
+        from loanforest.app import analyst
+        from loanforest.app.investor import api as investor_api
+        from loanforest.app.investor import pages as investor_pages
 
         app.register_blueprint(analyst.blueprint)
         app.register_blueprint(investor_pages.blueprint)

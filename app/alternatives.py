@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
-from app.formats import cell
-from lending.charts import Chart, Series, Table
+from loanforest.app.formats import cell
+from loanforest.lending.reporting.charts import Chart, Series, Table
 
 MOST_POINTS = 25  # of a curve or a cloud; labelled axes keep every row
 

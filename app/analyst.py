@@ -4,10 +4,11 @@ from typing import Any
 
 from flask import Blueprint, abort, render_template
 
-from app import history
-from app.errors import operators_fault
-from lending import reports, store, tasks
-from lending.errors import UserError
+from loanforest.app import history
+from loanforest.app.errors import operators_fault
+from loanforest.lending import store, tasks
+from loanforest.lending.errors import UserError
+from loanforest.lending.reporting import reports
 
 blueprint = Blueprint("analyst", __name__)
 

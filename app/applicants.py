@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator
 
-from app.fields import InvalidFields, Number, check
-from lending import typed
-from lending.borrower.shapes import Applicant
-from models.columns import TERMS
+from loanforest.app.fields import InvalidFields, Number, check
+from loanforest.lending.borrower.schemas import Applicant
+from loanforest.lending.readers import form_numbers
+from loanforest.models.columns import TERMS
 
 MOST_DTI = 10_000
 LIKELY_MONTHLY = 12_000  # a yearly income below this is more often a month's, typed by mistake
@@ -56,8 +56,8 @@ def _every(months: int) -> BeforeValidator:
         if text in ("no", "none", "nothing", "zero"):
             return 0
         if period := _PERIOD.search(text):
-            return typed.number(text[: period.start()], "dollars") * months / (12 if period["year"] else 1)
-        return typed.number(text, "dollars")
+            return form_numbers.number(text[: period.start()], "dollars") * months / (12 if period["year"] else 1)
+        return form_numbers.number(text, "dollars")
 
     return BeforeValidator(read)
 

@@ -4,10 +4,10 @@ from bisect import bisect
 
 from flask import Blueprint, render_template, request
 
-from app import applicants
-from app.errors import current_model, operators_fault
-from app.fields import InvalidFields
-from lending import borrower
+from loanforest.app import applicants
+from loanforest.app.errors import current_model, operators_fault
+from loanforest.app.fields import InvalidFields
+from loanforest.lending import borrower
 
 blueprint = Blueprint("borrower", __name__)
 

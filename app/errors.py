@@ -9,10 +9,10 @@ from flask import Flask, Response, current_app, make_response, render_template, 
 from pydantic import BaseModel, Field
 from werkzeug.exceptions import HTTPException, ServiceUnavailable, UnprocessableEntity
 
-from app import formats
-from app.fields import InvalidFields
-from lending import tasks
-from lending.errors import UserError
+from loanforest.app import formats
+from loanforest.app.fields import InvalidFields
+from loanforest.lending import tasks
+from loanforest.lending.errors import UserError
 
 TITLES = {
     403: "That form came from another site",

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 
-from app import templating
-from lending.charts import Section
+from loanforest.app import templating
+from loanforest.lending.reporting.charts import Section
 
 
 def standalone_page(title: str, sections: Sequence[Section]) -> str:
-    environment = Environment(loader=PackageLoader("app"), autoescape=True)
+    environment = Environment(loader=PackageLoader("loanforest.app"), autoescape=True)
     templating.configure(environment)
     return environment.get_template("standalone.html").render(title=title, sections=sections, inline=_inline)
 

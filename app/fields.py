@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
-from lending import typed
-from lending.errors import UserError
+from loanforest.lending.errors import UserError
+from loanforest.lending.readers import form_numbers
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
@@ -25,10 +25,10 @@ class Number:
 
     low: float
     high: float
-    unit: typed.Unit = ""
+    unit: form_numbers.Unit = ""
 
     def read(self, value: object) -> float:
-        number = typed.number(value, self.unit)
+        number = form_numbers.number(value, self.unit)
         if not self.low <= number <= self.high:
             raise ValueError(self._limits())
         return float(number)

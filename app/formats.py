@@ -5,8 +5,8 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from lending import months
-from lending.charts import Format
+from loanforest.lending import months
+from loanforest.lending.reporting.charts import Format
 
 
 def dollars(value: float, places: int = 0) -> str:

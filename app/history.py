@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from app import formats
-from lending.charts import Chart, Format, Series, Style, Table
-from models.columns import GRADES
+from loanforest.app import formats
+from loanforest.lending.reporting.charts import Chart, Format, Series, Style, Table
+from loanforest.models.columns import GRADES
 
 FEWEST = 10  # a share of fewer rows than this is noise, and would set the scale for every other month
 

@@ -13,10 +13,10 @@ from waitress.channel import HTTPChannel
 from waitress.task import ErrorTask
 from werkzeug.exceptions import RequestEntityTooLarge
 
-import config
-from app import create_app, formats, security
-from app.api import openapi
-from lending.errors import UserError
+from loanforest import config
+from loanforest.app import create_app, formats, security
+from loanforest.app.api import openapi
+from loanforest.lending.errors import UserError
 
 
 def serve(host: str, port: int, all_pages: bool, say: Callable[[str], None]) -> None:

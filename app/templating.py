@@ -7,9 +7,9 @@ from pathlib import Path
 from flask import Flask, request, url_for
 from jinja2 import Environment
 
-from app import alternatives, formats
-from lending import reports
-from lending.charts import word_columns
+from loanforest.app import alternatives, formats
+from loanforest.lending.reporting import reports
+from loanforest.lending.reporting.charts import word_columns
 
 STATIC = Path(__file__).parent / "static"
 FILTERS = ("brief_dollars", "chance", "dollars", "integer", "month", "percent", "prose", "signed")

@@ -12,8 +12,9 @@ import polars as pl
 
 from benchmarks import tables
 from benchmarks.harness import best_time, duration, machine, markdown
-from lending import files, synthetic, tasks
-from lending.investing import portfolio
+from loanforest.lending import readers, tasks
+from loanforest.lending.lendingclub import synthetic
+from loanforest.lending.portfolio import construction
 
 LOANFOREST = Path(sys.executable).with_name("loanforest")
 STANDARD_TOOLS = [sys.executable, Path(__file__).with_name("standard_tools.py")]
@@ -60,13 +61,13 @@ def scoring_rows(folder: Path) -> list[list[str]]:
 def portfolio_rows(folder: Path) -> list[list[str]]:
     loans = synthetic.write_sample(folder / "few", loans=LISTINGS, rejections=0, seed=2)[0]
     model = tasks.current("survival")
-    listings = files.read_for_scoring(loans, columns=portfolio.columns(model)).with_columns(
+    listings = readers.read_for_scoring(loans, columns=construction.columns(model)).with_columns(
         left_to_fund=pl.col("amount")
     )
     listings.write_csv(path := folder / "listings.csv")
     command = seconds(LOANFOREST, "portfolio", path, "--budget", 2500, budget=5)
     scored = seconds(LOANFOREST, "predict", "survival", path, budget=5)
-    call = best_time(lambda: portfolio.build(model, listings, portfolio.Order(budget=2500)))
+    call = best_time(lambda: construction.build(model, listings, construction.Order(budget=2500)))
     scored_call = best_time(lambda: tasks.score("survival", listings))
     return [
         row("`portfolio`, 10,000 listings", command, "`predict survival`", scored, "at most 2×"),

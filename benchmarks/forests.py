@@ -90,7 +90,7 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
 
     multiprocessing.set_forkserver_preload(
-        ["benchmarks.tables", "ml.classification", "ml.regression", "sklearn.ensemble"]
+        ["benchmarks.tables", "ml.forest.classification", "ml.forest.regression", "sklearn.ensemble"]
     )
     RESULTS.parent.mkdir(exist_ok=True)
     results = json.loads(RESULTS.read_text()) if options.resume and RESULTS.exists() else {}

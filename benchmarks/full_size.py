@@ -20,7 +20,7 @@ Measured = tuple[float, int | None]  # seconds, and peak bytes
 
 def page_times(environment: dict[str, str]) -> dict[str, Measured]:
     os.environ.update(environment)
-    from app import create_app
+    from loanforest.app import create_app
 
     client = create_app({"ALL_PAGES": True}).test_client()
     assert all(client.get(page).status_code == 200 for page in PAGES)

@@ -54,7 +54,7 @@ def with_pandas(path: Path, environment: dict[str, str], same_columns: bool) -> 
     import pandas as pd
     import sqlalchemy
 
-    from lending.files.layouts import column_named
+    from loanforest.lending.readers.layouts import column_named
 
     url = environment["DATABASE_URL"].replace("://", "+psycopg2://", 1)
     database = sqlalchemy.create_engine(url) if url else None

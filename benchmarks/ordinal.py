@@ -11,9 +11,9 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from benchmarks import tables
 from benchmarks.harness import best_time, duration, machine, markdown
-from lending.features import is_category, known_by, values
+from loanforest.lending.modelling.features import is_category, known_by, values
+from loanforest.models.columns import Moment
 from ml import OrdinalLogisticRegression
-from models.columns import Moment
 
 ROWS, COLUMNS, CLASSES = 30_000, 17, 35
 

@@ -20,7 +20,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.harness import duration, machine, markdown
-from lending.tasks.approval import TREES
+from loanforest.lending.tasks.approval.model import TREES
 
 CLIENTS = 16
 REQUESTS = 20_000

@@ -11,9 +11,9 @@ import polars as pl
 
 from benchmarks import tables
 from benchmarks.harness import THREADS, best_time, duration, isolated, machine, markdown, peak_memory, resident_bytes
-from lending import months
-from lending.features import known_by
-from models.columns import Moment
+from loanforest.lending import months
+from loanforest.lending.modelling.features import known_by
+from loanforest.models.columns import Moment
 
 TREES, LEAF, TERM = 200, 20, 36
 SEEDS = 3

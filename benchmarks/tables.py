@@ -11,9 +11,9 @@ import polars as pl
 from sklearn.datasets import make_classification
 from sklearn.model_selection import train_test_split
 
-from lending.features import Encoder, known_by, values
-from lending.files import read_for_scoring
-from models.columns import Moment
+from loanforest.lending.modelling.features import Encoder, known_by, values
+from loanforest.lending.readers import read_for_scoring
+from loanforest.models.columns import Moment
 
 REAL_DATA = Path(os.environ.get("LOANFOREST_DATA", Path(__file__).parent.parent.parent / "shared" / "data"))
 LOANS, REJECTIONS = REAL_DATA / "loans_2007_2011.csv.gz", REAL_DATA / "rejections_2009_2011.csv.gz"

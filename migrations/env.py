@@ -3,8 +3,8 @@
 from alembic import context
 from flask import current_app
 
-from models.migrate import transaction
-from models.tables import db
+from loanforest.models.migrate import transaction
+from loanforest.models.tables import db
 
 with transaction(current_app.config["DATABASE"]) as connection:
     context.configure(

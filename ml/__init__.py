@@ -7,11 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ml.classification import DecisionTreeClassifier, RandomForestClassifier
-    from ml.concordance import concordance_index
-    from ml.ordinal import OrdinalLogisticRegression
-    from ml.regression import DecisionTreeRegressor, RandomForestRegressor
-    from ml.survival import RandomSurvivalForest
+    from ml.forest.classification import DecisionTreeClassifier, RandomForestClassifier
+    from ml.forest.regression import DecisionTreeRegressor, RandomForestRegressor
+    from ml.forest.survival import RandomSurvivalForest
+    from ml.linear.ordinal import OrdinalLogisticRegression
+    from ml.metrics import concordance_index
 
 __all__ = [
     "DecisionTreeClassifier",
@@ -25,14 +25,14 @@ __all__ = [
 ]
 
 _ESTIMATORS = {
-    "DecisionTreeClassifier": "classification",
-    "DecisionTreeRegressor": "regression",
-    "OrdinalLogisticRegression": "ordinal",
-    "RandomForestClassifier": "classification",
-    "RandomForestRegressor": "regression",
-    "RandomSurvivalForest": "survival",
+    "DecisionTreeClassifier": "forest.classification",
+    "DecisionTreeRegressor": "forest.regression",
+    "OrdinalLogisticRegression": "linear.ordinal",
+    "RandomForestClassifier": "forest.classification",
+    "RandomForestRegressor": "forest.regression",
+    "RandomSurvivalForest": "forest.survival",
 }
-_MODULES = _ESTIMATORS | {"concordance_index": "concordance"}
+_MODULES = _ESTIMATORS | {"concordance_index": "metrics"}
 
 
 def __getattr__(name: str) -> Any:

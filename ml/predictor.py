@@ -4,11 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from ml import predicting
-from ml.binning import Bins, encode
-from ml.explaining import expected_value, shapley_values
-from ml.threads import count_threads
-from ml.trees import Trees, require, unpack
+from ml._kernels.binning import Bins, encode
+from ml._kernels.explaining import expected_value, shapley_values
+from ml._kernels.predicting import inference
+from ml._kernels.threads import count_threads
+from ml._kernels.trees import Trees, require, unpack
 
 STATE_FORMAT = 1
 
@@ -29,7 +29,7 @@ class Predictor:
 
     def __init__(self, bins: Bins, trees: Trees) -> None:
         require(len(trees.grown.mean) == len(trees.grown.weight), "the leaves have no single values")
-        self._bins, self._trees, self._leaves = bins, trees, predicting.Leaves(trees.grown.mean)
+        self._bins, self._trees, self._leaves = bins, trees, inference.Leaves(trees.grown.mean)
         self.n_leaves_ = len(trees.grown.mean)
 
     @classmethod
@@ -42,14 +42,14 @@ class Predictor:
         return encode(self._bins, np.ascontiguousarray(X, np.float32), count_threads(None))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return predicting.average(self._trees, self._leaves, self._encode(X), count_threads(None))[:, 0]
+        return inference.average(self._trees, self._leaves, self._encode(X), count_threads(None))[:, 0]
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         chance = self.predict(X)
         return np.column_stack([1 - chance, chance])
 
     def apply(self, X: np.ndarray) -> np.ndarray:
-        return predicting.apply(self._trees, self._encode(X), count_threads(None))
+        return inference.apply(self._trees, self._encode(X), count_threads(None))
 
     def contributions(self, X: np.ndarray) -> np.ndarray:
         return shapley_values(self._trees, self._leaves.values, self._encode(X), count_threads(None))

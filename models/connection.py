@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from models.datasets import Schema
+from loanforest.models.datasets import Schema
 
 
 class DatabaseError(Exception):

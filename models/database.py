@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from config import settings
-from models.connection import Connection, Database
+from loanforest.config import settings
+from loanforest.models.connection import Connection, Database
 
 REVISION = "0001"  # The newest revision in migrations/. Knowing it here spares most commands the import of Alembic.
 VERSION_TABLE = "alembic_version"
@@ -16,10 +16,10 @@ SQLITE_FILE = "loanforest.sqlite"
 def configured() -> Database:
     current = settings()
     if current.database_url:
-        from models.postgres import Postgres
+        from loanforest.models.postgres import Postgres
 
         return Postgres(current.database_url)
-    from models.sqlite import SQLite
+    from loanforest.models.sqlite import SQLite
 
     return SQLite(current.home / SQLITE_FILE)
 
@@ -31,7 +31,7 @@ def _revision(connection: Connection) -> str | None:
 
 
 def _migrate(database: Database) -> None:
-    from models.migrate import upgrade
+    from loanforest.models.migrate import upgrade
 
     upgrade(database)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from models.columns import GRADES, LOAN_COLUMNS, REJECTION_COLUMNS, UNEMPLOYMENT_COLUMNS, schema
+from loanforest.models.columns import GRADES, LOAN_COLUMNS, REJECTION_COLUMNS, UNEMPLOYMENT_COLUMNS, schema
 
 Schema = dict[str, pl.DataType]
 

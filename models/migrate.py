@@ -1,6 +1,7 @@
 """Flask-Migrate, set up for the configured database.
 
-After changing a table: `flask --app models.migrate db migrate --rev-id 0002 -m "..."`, then raise `database.REVISION`.
+After changing a table: `flask --app loanforest.models.migrate db migrate --rev-id 0002 -m "..."`,
+then raise `database.REVISION`.
 """
 
 from collections.abc import Iterator
@@ -13,10 +14,10 @@ from alembic.util import CommandError
 from flask import Flask
 from flask_migrate import Migrate
 
-import migrations
-from models.connection import Database, DatabaseError
-from models.database import configured
-from models.tables import db
+from loanforest import migrations
+from loanforest.models.connection import Database, DatabaseError
+from loanforest.models.database import configured
+from loanforest.models.tables import db
 
 
 def create_app(database: Database | None = None) -> Flask:

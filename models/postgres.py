@@ -10,8 +10,8 @@ import polars as pl
 import psycopg2
 from psycopg2.extensions import parse_dsn
 
-from models.connection import Connection, Database, DatabaseError
-from models.datasets import Schema
+from loanforest.models.connection import Connection, Database, DatabaseError
+from loanforest.models.datasets import Schema
 
 SLICE_PAGES = 8192
 _WRITER_LOCK = 0x4C6F616E  # Any number will do, as long as every writer asks for the same one.

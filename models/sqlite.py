@@ -10,8 +10,8 @@ import adbc_driver_manager as adbc
 import adbc_driver_sqlite
 import polars as pl
 
-from models.connection import Connection, Database, DatabaseError
-from models.datasets import Schema
+from loanforest.models.connection import Connection, Database, DatabaseError
+from loanforest.models.datasets import Schema
 
 SLICE_ROWS = 250_000
 _BUSY_MS = 60_000

@@ -8,8 +8,8 @@ taken out again. The large tables have no keys or indexes: they are written and 
 import sqlalchemy as sa
 from flask_sqlalchemy import SQLAlchemy
 
-from models.columns import COLUMNS, Type
-from models.datasets import DATASETS, TALLY_COUNTS, Dataset
+from loanforest.models.columns import COLUMNS, Type
+from loanforest.models.datasets import DATASETS, TALLY_COUNTS, Dataset
 
 db = SQLAlchemy()
 

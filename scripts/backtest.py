@@ -4,7 +4,7 @@ from datetime import datetime
 
 import click
 
-from scripts.printing import print_json, print_sections
+from loanforest.scripts.printing import print_json, print_sections
 
 
 @click.command()
@@ -22,7 +22,7 @@ def command(start: datetime | None, term: str, as_json: bool) -> None:
     Refits every four months on what was known then, buys each month's top 15%, and sets what they earned beside
     simple strategies. The saved model is neither used nor changed.
     """
-    from lending.investing import backtest, backtest_report
+    from loanforest.lending.tasks.survival import backtest, backtest_report
 
     result = backtest.run(start.date() if start else None, None if term == "both" else int(term))
     if as_json:

@@ -9,7 +9,7 @@ def command() -> None:
 
     Needs the `download` extra. Prints the command that loads them.
     """
-    from lending.files.download import download
+    from loanforest.lending.lendingclub.download import download
 
     paths = download()
     click.echo("Downloaded. Next:", err=True)

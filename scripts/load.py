@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lending.errors import UserError
+from loanforest.lending.errors import UserError
 
 if TYPE_CHECKING:
-    from lending.store import Loaded
+    from loanforest.lending.store import Loaded
 
 NOUNS = {"loans": "loans", "rejections": "rejections", "unemployment": "unemployment rates"}
 
@@ -19,7 +19,7 @@ def command(files: tuple[Path, ...]) -> None:
     Each file is recognised by its header, and may be CSV, .gz, .zip or .xlsx. It goes in whole or not at all, and
     what overlaps with other files is counted once.
     """
-    from lending import store
+    from loanforest.lending import store
 
     changed = False
     for index, path in enumerate(files):

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from lending.errors import UserError
+from loanforest.lending.errors import UserError
 
 COMMANDS = (
     *("serve", "load", "unload", "status"),
@@ -22,7 +22,7 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"scripts.{cmd_name}").command if cmd_name in COMMANDS else None
+        return import_module(f"{__package__}.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -42,7 +42,7 @@ class Commands(click.Group):
 def main(ctx: click.Context) -> None:
     """Learn from Lending Club's files: who gets a loan, at what rate, and what it returns."""
     if ctx.invoked_subcommand != "serve":
-        from lending import progress
+        from loanforest.lending import progress
 
         progress.show()
         ctx.call_on_close(lambda: progress.show(False))

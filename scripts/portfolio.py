@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import click
 
-from scripts.printing import print_json, print_sections
+from loanforest.scripts.printing import print_json, print_sections
 
 
 class Typed(click.ParamType):
@@ -17,12 +17,12 @@ class Typed(click.ParamType):
         self.name = self.unit = unit
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        from lending import typed
+        from loanforest.lending.readers import form_numbers
 
         with suppress(ValueError):
             return float(value)
         try:
-            return typed.number(value, self.unit)
+            return form_numbers.number(value, self.unit)
         except ValueError as error:
             self.fail(f"{value!r} is not a number. {error}")
 
@@ -50,18 +50,18 @@ def command(file: Path, as_csv: bool, as_json: bool, every_listing: bool, **orde
         raise click.UsageError("Give --csv or --json, not both.")
     if every_listing and not (as_csv or as_json):
         raise click.UsageError("--all needs --csv or --json.")
-    from lending import files, tasks
-    from lending.investing import portfolio, presenting
-    from lending.investing.shapes import Order
+    from loanforest.lending import readers, tasks
+    from loanforest.lending.portfolio import construction, display
+    from loanforest.lending.portfolio.schemas import Order
 
     wanted, model = Order(**order), tasks.current("survival")
-    listings = files.read_for_scoring(file, columns=portfolio.columns(model), allow_rejections=False)
-    result = portfolio.build(model, listings, wanted)
+    listings = readers.read_for_scoring(file, columns=construction.columns(model), allow_rejections=False)
+    result = construction.build(model, listings, wanted)
     if as_json:
         ranked = {"ranked": result.ranked.to_dicts()} if every_listing else {}
         print_json({**result.summary, "picks": result.picks.to_dicts(), **ranked})
     elif as_csv:
         result.write_csv(sys.stdout.buffer, every_listing=every_listing)
-        click.echo("\n".join(presenting.headline(result.summary)), err=True)
+        click.echo("\n".join(display.headline(result.summary)), err=True)
     else:
-        print_sections(presenting.sections(result))
+        print_sections(display.sections(result))

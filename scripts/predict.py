@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from lending.tasks import TASKS
+from loanforest.lending.tasks import TASKS
 
 
 @click.command()
@@ -17,11 +17,12 @@ def command(task: str, file: Path) -> None:
     TASK is approval, grade, quality or survival. FILE holds loans, rejections or listings, or is a plain CSV with the
     API's field names.
     """
-    from lending import files, spreadsheet, tasks
-    from lending.tasks.scoring import absent_columns
+    from loanforest.lending import readers, tasks
+    from loanforest.lending.reporting import spreadsheet
+    from loanforest.lending.tasks.scoring import absent_columns
 
     model = tasks.current(task)
-    frame = files.read_for_scoring(file, columns=["id", *model.required, *model.columns])
+    frame = readers.read_for_scoring(file, columns=["id", *model.required, *model.columns])
     answers = tasks.score(task, frame)
     if "id" in frame.columns:
         answers = answers.insert_column(0, frame["id"])

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from lending.charts import Section, Table, word_columns
+from loanforest.lending.reporting.charts import Section, Table, word_columns
 
 WIDTH = 100
 

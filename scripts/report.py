@@ -2,7 +2,7 @@
 
 import click
 
-from lending.tasks import TASKS
+from loanforest.lending.tasks import TASKS
 
 
 @click.command()
@@ -13,8 +13,9 @@ def command(task: str, as_json: bool) -> None:
 
     TASK is approval, grade, quality or survival. `loanforest serve` shows the same report with its charts.
     """
-    from lending import reports, tasks
-    from scripts.printing import print_json, print_sections
+    from loanforest.lending import tasks
+    from loanforest.lending.reporting import reports
+    from loanforest.scripts.printing import print_json, print_sections
 
     report, source = tasks.report(task)
     if as_json:

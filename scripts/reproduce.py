@@ -16,10 +16,10 @@ def command(output: Path | None) -> None:
 
     Prints our figures beside theirs, and saves them with the charts as one page. It takes a minute or more.
     """
-    import config
-    from app.export import standalone_page
-    from lending.studies import reproduce
-    from scripts.printing import print_sections
+    from loanforest import config
+    from loanforest.app.export import standalone_page
+    from loanforest.lending.lendingclub.studies import reproduce
+    from loanforest.scripts.printing import print_sections
 
     sections = []
     for section in reproduce():

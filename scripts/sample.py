@@ -16,7 +16,7 @@ def command(folder: Path, loans: int, rejections: int | None, seed: int) -> None
     """
     if not loans and not rejections:
         raise click.UsageError("Nothing to write: give --loans or --rejections a number above 0.")
-    from lending.synthetic import write_sample
+    from loanforest.lending.lendingclub.synthetic import write_sample
 
     paths = write_sample(folder, loans, 10 * loans if rejections is None else rejections, seed)
     click.echo(f"Wrote synthetic data. Next: loanforest load {shlex.join(map(str, paths))}", err=True)

@@ -13,6 +13,6 @@ import click
 )
 def command(host: str, port: int, all_pages: bool) -> None:
     """Run the web app."""
-    from app.server import serve
+    from loanforest.app.server import serve
 
     serve(host, port, all_pages, say=lambda message: click.echo(message, err=True))

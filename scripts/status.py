@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
-from lending.charts import Table
-from scripts.printing import print_json, print_table
+from loanforest.lending.reporting.charts import Table
+from loanforest.scripts.printing import print_json, print_table
 
 
 def _span(months: list[str] | None) -> str:
@@ -47,7 +47,7 @@ def _learned_from(model: dict[str, Any]) -> str:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(as_json: bool) -> None:
     """Show what is loaded, and which models answer."""
-    from lending import store, tasks
+    from loanforest.lending import store, tasks
 
     status = store.summary() | {"models": tasks.overview()}
     if as_json:

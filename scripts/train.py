@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lending.errors import NotEnoughData, UserError
-from lending.tasks import TASKS
+from loanforest.lending.errors import NotEnoughData, UserError
+from loanforest.lending.tasks import TASKS
 
 if TYPE_CHECKING:
-    from lending.tasks.base import Engine, Model
+    from loanforest.lending.modelling.engines import Engine
+    from loanforest.lending.tasks.base import Model
 
 
 def _month(_context: click.Context, _option: click.Parameter, text: str | None) -> date | None:
@@ -35,10 +36,10 @@ def command(names: tuple[str, ...], as_of: date | None, engine: "Engine", schedu
 
     TASK is approval, grade, quality or survival. With none, trains all that the data allows.
     """
-    from lending import store, tasks
-    from lending.fitting.cluster import growing_on
-    from lending.tasks.base import Options
-    from scripts.printing import WIDTH
+    from loanforest.lending import store, tasks
+    from loanforest.lending.modelling.cluster import growing_on
+    from loanforest.lending.tasks.base import Options
+    from loanforest.scripts.printing import WIDTH
 
     wanted = list(dict.fromkeys(names or TASKS))
     refusals, lacking = {}, []
@@ -62,8 +63,8 @@ def command(names: tuple[str, ...], as_of: date | None, engine: "Engine", schedu
 
 
 def _summarize(model: "Model", engine: "Engine") -> None:
-    from lending import reports
-    from scripts.printing import print_sections
+    from loanforest.lending.reporting import reports
+    from loanforest.scripts.printing import print_sections
 
     saved = engine == "own"
     title = model.report["title"] + ("" if saved else f", with --engine {engine}")

@@ -1,6 +1,6 @@
 import click
 
-from scripts.load import NOUNS
+from loanforest.scripts.load import NOUNS
 
 
 @click.command()
@@ -11,7 +11,7 @@ def command(files: tuple[str, ...]) -> None:
     Give each file's path, or its name or number as `loanforest status` shows it. What the other files say of the same
     loans is restored.
     """
-    from lending import store
+    from loanforest.lending import store
 
     for which in files:
         gone = store.unload(which)

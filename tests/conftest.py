@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from scripts.main import main
+from loanforest.scripts.main import main
 
-pytest_plugins = ["tests.postgres"]
+pytest_plugins = [f"tests.fixtures.{path.stem}" for path in sorted(Path(__file__).with_name("fixtures").glob("*.py"))]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -54,7 +54,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def sample_files(tmp_path_factory):
-    from lending.synthetic import write_sample
+    from loanforest.lending.lendingclub.synthetic import write_sample
 
     return write_sample(tmp_path_factory.mktemp("sample"), loans=8_000, rejections=40_000, seed=0)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 import pytest
 
-from scripts.main import COMMANDS, main
+from loanforest.scripts.main import COMMANDS, main
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -74,7 +74,8 @@ def test_the_readmes_commands_run(tmp_path, sample_files):
 
 
 def test_help_imports_no_heavy_library():
-    script = "import sys; from scripts.main import main; main(['--help'], standalone_mode=False); print(*sys.modules)"
+    script = "import sys; from loanforest.scripts.main import main\n"
+    script += "main(['--help'], standalone_mode=False); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "click" in loaded
     assert not {"numpy", "polars", "flask", "tqdm"} & set(loaded)

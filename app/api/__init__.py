@@ -5,13 +5,13 @@ from typing import Any
 from flask import Blueprint, current_app
 from pydantic import BaseModel
 
-from app.api import inputs, openapi
-from app.api.outputs import ApprovalAnswer, GradeAnswer, ModelUsed, QualityAnswer, SurvivalAnswer
-from app.api.routing import endpoint
-from app.errors import current_model, operators_fault
-from lending import borrower
-from lending.files import from_records
-from lending.tasks import scoring
+from loanforest.app.api import inputs, openapi
+from loanforest.app.api.outputs import ApprovalAnswer, GradeAnswer, ModelUsed, QualityAnswer, SurvivalAnswer
+from loanforest.app.api.routing import endpoint
+from loanforest.app.errors import current_model, operators_fault
+from loanforest.lending import borrower
+from loanforest.lending.readers import from_records
+from loanforest.lending.tasks import scoring
 
 public = Blueprint("api", __name__)
 private = Blueprint("private_api", __name__)

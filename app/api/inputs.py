@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
-from app.applicants import Amount, Dti, Income, Score, Term
-from app.fields import Number
-from lending.files import words
-from lending.files.problems import BadValue
-from models.columns import COLUMNS, Column, Moment, Type
+from loanforest.app.applicants import Amount, Dti, Income, Score, Term
+from loanforest.app.fields import Number
+from loanforest.lending.readers import words
+from loanforest.lending.readers.errors import BadValue
+from loanforest.models.columns import COLUMNS, Column, Moment, Type
 
 _DTI = "Monthly debt payments, without mortgage, rent or this loan, in percent of monthly income."
 

@@ -7,8 +7,8 @@ from flask import Flask
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from app.api.routing import Operation
-from app.errors import ErrorResponse
+from loanforest.app.api.routing import Operation
+from loanforest.app.errors import ErrorResponse
 
 REFERENCE = "#/components/schemas/{model}"
 

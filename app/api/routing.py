@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from pydantic_core import from_json
 from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
-from app.fields import check
-from app.security import FORM_BYTES
+from loanforest.app.fields import check
+from loanforest.app.security import FORM_BYTES
 
 View = Callable[[Any], BaseModel]
 

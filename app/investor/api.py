@@ -5,13 +5,13 @@ from typing import Any
 from flask import Blueprint
 from pydantic import BaseModel, ConfigDict, Field
 
-from app import security
-from app.api.outputs import ModelUsed
-from app.api.routing import endpoint
-from app.errors import current_model
-from app.investor.orders import MOST_LISTINGS, OrderForm
-from lending import files
-from lending.investing import portfolio
+from loanforest.app import security
+from loanforest.app.api.outputs import ModelUsed
+from loanforest.app.api.routing import endpoint
+from loanforest.app.errors import current_model
+from loanforest.app.investor.orders import MOST_LISTINGS, OrderForm
+from loanforest.lending import readers
+from loanforest.lending.portfolio import construction
 
 blueprint = Blueprint("investor_api", __name__)
 
@@ -87,7 +87,9 @@ def pick(body: PortfolioRequest) -> PortfolioAnswer:
 
     The same picks as `loanforest portfolio` and the investor's page. No order is placed.
     """
-    result = portfolio.build(current_model("survival"), files.from_records(body.listings, "listings"), body.order())
+    result = construction.build(
+        current_model("survival"), readers.from_records(body.listings, "listings"), body.order()
+    )
     return PortfolioAnswer.model_validate(
         {**result.summary, "picks": result.picks.to_dicts(), "ranked": result.ranked.to_dicts()}
     )

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from app import formats
-from app.fields import InvalidFields, Number, check
-from lending.investing.shapes import LARGEST_BUDGET, NOTE, NOTE_LIMITS, Order
+from loanforest.app import formats
+from loanforest.app.fields import InvalidFields, Number, check
+from loanforest.lending.portfolio.schemas import LARGEST_BUDGET, NOTE, NOTE_LIMITS, Order
 
 MOST_LISTINGS = 50_000
 

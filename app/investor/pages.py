@@ -8,16 +8,17 @@ from typing import Any, BinaryIO
 from flask import Blueprint, Response, abort, current_app, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
-from app import formats, security
-from app.errors import current_model
-from app.fields import InvalidFields
-from app.investor import orders
-from app.investor.orders import MOST_LISTINGS
-from app.investor.uploads import Upload, Uploads
-from lending import files, spreadsheet
-from lending.errors import UserError
-from lending.investing import examining, portfolio, presenting
-from lending.tasks.survival import SurvivalModel
+from loanforest.app import formats, security
+from loanforest.app.errors import current_model
+from loanforest.app.fields import InvalidFields
+from loanforest.app.investor import orders
+from loanforest.app.investor.orders import MOST_LISTINGS
+from loanforest.app.investor.uploads import Upload, Uploads
+from loanforest.lending import readers
+from loanforest.lending.errors import UserError
+from loanforest.lending.portfolio import construction, display, loan_detail
+from loanforest.lending.reporting import spreadsheet
+from loanforest.lending.tasks.survival.model import SurvivalModel
 
 blueprint = Blueprint("investor", __name__)
 blueprint.record_once(lambda state: state.app.extensions.update(uploads=Uploads()))
@@ -32,7 +33,7 @@ DEFAULTS = {"budget": "2,500", "note": "25"}
 @blueprint.context_processor
 def _shared() -> dict[str, Any]:
     limits = f"{MOST_LISTINGS:,} listings and {formats.size(security.UPLOAD_BYTES)}"
-    views = {"presenting": presenting, "examining": examining}
+    views = {"display": display, "loan_detail": loan_detail}
     return views | {"limits": limits, "most_compared": MOST_COMPARED, "link": _link}
 
 
@@ -60,7 +61,7 @@ def picks(key: str) -> ResponseReturnValue:
     name, listings = _upload(key, model)
     page = {"key": key, "name": name, "values": values, "errors": {}}
     try:
-        result = portfolio.build(model, listings, orders.from_form(values))
+        result = construction.build(model, listings, orders.from_form(values))
     except InvalidFields as error:
         return render_template("investor/picks.html", **page | {"errors": error.fields}), 422
     except UserError as error:
@@ -79,13 +80,13 @@ def picks(key: str) -> ResponseReturnValue:
 def download(key: str) -> Response:
     model, show_all = current_model("survival"), request.args.get("show") == "all"
     order = orders.from_form(DEFAULTS | orders.entries(request.args))
-    result = portfolio.build(model, _upload(key, model).listings, order)
+    result = construction.build(model, _upload(key, model).listings, order)
     return _csv("ranked.csv" if show_all else "picks.csv", partial(result.write_csv, every_listing=show_all))
 
 
 @blueprint.get("/invest/example/listings.csv")
 def example_file() -> Response:
-    listings = portfolio.example_listings(current_model("survival")).rename({"issued": "listed"})
+    listings = construction.example_listings(current_model("survival")).rename({"issued": "listed"})
     return _csv("synthetic_listings.csv", partial(spreadsheet.write_csv, listings))
 
 
@@ -120,19 +121,21 @@ def _read_upload() -> Upload:
         raise UserError("Choose a listings file, or try the example.")
     name = file.filename[:100]
     # Every listing column, not just those of today's model, which may be replaced while an upload is kept.
-    columns = [*portfolio.LISTED, "status"]
-    listings = files.read_for_scoring(file.stream, name, MOST_LISTINGS, UNPACKED_BYTES, columns, allow_rejections=False)
+    columns = [*construction.LISTED, "status"]
+    listings = readers.read_for_scoring(
+        file.stream, name, MOST_LISTINGS, UNPACKED_BYTES, columns, allow_rejections=False
+    )
     return Upload(name, listings)
 
 
 def _upload(key: str, model: SurvivalModel) -> Upload:
     if key == EXAMPLE:
-        return Upload("the example", portfolio.example_listings(model))
+        return Upload("the example", construction.example_listings(model))
     found = current_app.extensions["uploads"].get(key)
     return found or abort(404, "Those listings are no longer in memory. Upload the file again on the Invest page.")
 
 
-def _examine(model: SurvivalModel, key: str, rows: list[int]) -> list[examining.Loan]:
+def _examine(model: SurvivalModel, key: str, rows: list[int]) -> list[loan_detail.Loan]:
     listings = _upload(key, model).listings
     missing = "These listings have no such row, or it lacks the amount, term, income or rate needed to score it."
-    return [examining.examine(model, listings, row) or abort(404, missing) for row in rows]
+    return [loan_detail.examine(model, listings, row) or abort(404, missing) for row in rows]

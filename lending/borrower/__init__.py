@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lending import tasks
-from lending.borrower import advice, price, reasons
-from lending.borrower.shapes import Answer, Applicant, Approval, Level
-from lending.tasks.approval import ApprovalModel
+from loanforest.lending import tasks
+from loanforest.lending.borrower import advice, price, reasons
+from loanforest.lending.borrower.schemas import Answer, Applicant, Approval, Level
+from loanforest.lending.tasks.approval.model import ApprovalModel
 
 __all__ = ["Answer", "Applicant", "Approval", "answer", "approval"]
 

@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from lending.borrower.shapes import Grid, Step
-from lending.fitting.surface import AMOUNT, DTI, SCORE
-from lending.tasks.approval import ApprovalModel
+from loanforest.lending.borrower.schemas import Grid, Step
+from loanforest.lending.tasks.approval.model import ApprovalModel
+from loanforest.lending.tasks.approval.surface import AMOUNT, DTI, SCORE
 
 WORTH_DOING = 0.01
 MOST_OF_THE_GAIN = 0.7  # advise the smallest change that brings this much of what the largest would

@@ -2,11 +2,12 @@
 
 import polars as pl
 
-from lending import amortization, tasks
-from lending.borrower.shapes import Applicant, Offer, Price
-from lending.errors import UserError
-from lending.tasks.grade import GradeModel
-from models.columns import SUB_GRADES
+from loanforest.lending import tasks
+from loanforest.lending.borrower.schemas import Applicant, Offer, Price
+from loanforest.lending.cashflows import amortization
+from loanforest.lending.errors import UserError
+from loanforest.lending.tasks.grade.model import GradeModel
+from loanforest.models.columns import SUB_GRADES
 
 _OUTSIDE = {
     "credit_score": "went to people with credit scores from {:.0f} to {:.0f}",

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lending.borrower.shapes import Reason
-from lending.fitting.surface import AMOUNT, DTI, SCORE
-from lending.tasks.approval import ApprovalModel
+from loanforest.lending.borrower.schemas import Reason
+from loanforest.lending.tasks.approval.model import ApprovalModel
+from loanforest.lending.tasks.approval.surface import AMOUNT, DTI, SCORE
 
 WORTH_SAYING = 0.005
 LOW, MEDIAN, HIGH = 1, 5, 9  # deciles among the approved

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from lending.reports import Metric
+from loanforest.lending.reporting.reports import Metric
 
 Z = 1.96
 CALIBRATION_BINS = 10

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from lending.charts import Chart, Format, Section, Table, band, series
-from lending.evaluation.metrics import Z
+from loanforest.lending.evaluation.metrics import Z
+from loanforest.lending.reporting.charts import Chart, Format, Section, Table, band, series
 
 POINTS = 100
 

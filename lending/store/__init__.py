@@ -1,7 +1,15 @@
 """The loaded data: files in, frames out. Every failure, a database that is down included, is a `UserError`."""
 
-from lending.store.loading import Loaded, Unloaded, load, unload
-from lending.store.queries import is_synthetic, loans, monthly, rejections, require_loans, summary, unemployment
+from loanforest.lending.store.loading import Loaded, Unloaded, load, unload
+from loanforest.lending.store.queries import (
+    is_synthetic,
+    loans,
+    monthly,
+    rejections,
+    require_loans,
+    summary,
+    unemployment,
+)
 
 __all__ = [
     "Loaded",

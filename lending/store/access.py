@@ -6,12 +6,12 @@ from datetime import date
 
 import polars as pl
 
-from lending import progress
-from lending.errors import UserError
-from lending.months import shift
-from models import database
-from models.connection import Connection, DatabaseError
-from models.datasets import Schema
+from loanforest.lending import progress
+from loanforest.lending.errors import UserError
+from loanforest.lending.months import shift
+from loanforest.models import database
+from loanforest.models.connection import Connection, DatabaseError
+from loanforest.models.datasets import Schema
 
 
 @contextmanager

@@ -12,21 +12,21 @@ from typing import IO, Any
 
 import polars as pl
 
-from lending import progress
-from lending.errors import UserError
-from lending.files import with_grade
-from lending.files.ahead import one_ahead
-from lending.files.cells import LINE, Cells
-from lending.files.layouts import Kind
-from lending.files.problems import BadFile
-from lending.files.reader import about, open_cells, open_path, typed_batches
-from lending.store.access import in_parts, read, reading, writing
-from lending.store.overlaps import find_overlap, resolve
-from lending.store.snapshot import latest_month
-from lending.store.tallies import count_rows, tally, write_tallies
-from models.columns import COLUMNS
-from models.connection import Connection
-from models.datasets import DATASETS, LOANS, SOURCES, UNEMPLOYMENT, Dataset
+from loanforest.lending import progress
+from loanforest.lending.errors import UserError
+from loanforest.lending.readers import with_grade
+from loanforest.lending.readers.cells import LINE, Cells
+from loanforest.lending.readers.errors import BadFile
+from loanforest.lending.readers.layouts import Kind
+from loanforest.lending.readers.prefetch import one_ahead
+from loanforest.lending.readers.reader import about, open_cells, open_path, typed_batches
+from loanforest.lending.store.access import in_parts, read, reading, writing
+from loanforest.lending.store.overlaps import find_overlap, resolve
+from loanforest.lending.store.snapshot import latest_month
+from loanforest.lending.store.tallies import count_rows, tally, write_tallies
+from loanforest.models.columns import COLUMNS
+from loanforest.models.connection import Connection
+from loanforest.models.datasets import DATASETS, LOANS, SOURCES, UNEMPLOYMENT, Dataset
 
 
 @dataclass

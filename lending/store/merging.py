@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from models.columns import ENDED, STATUSES
-from models.datasets import LOANS, UNEMPLOYMENT, Dataset
+from loanforest.models.columns import ENDED, STATUSES
+from loanforest.models.datasets import LOANS, UNEMPLOYMENT, Dataset
 
 _ENTITY = "_entity"  # Equal for the rows that describe the same thing.
 # An id must be backed by one more fact: some exports number their rows in a column called id.

@@ -8,14 +8,14 @@ from itertools import pairwise
 
 import polars as pl
 
-from lending import progress
-from lending.months import shift
-from lending.store.access import between, in_months, in_parts
-from lending.store.merging import merge
-from lending.store.tallies import read_tallies, tally, write_tallies
-from models.columns import schema
-from models.connection import Connection
-from models.datasets import LOANS, REJECTIONS, SOURCES, Dataset
+from loanforest.lending import progress
+from loanforest.lending.months import shift
+from loanforest.lending.store.access import between, in_months, in_parts
+from loanforest.lending.store.merging import merge
+from loanforest.lending.store.tallies import read_tallies, tally, write_tallies
+from loanforest.models.columns import schema
+from loanforest.models.connection import Connection
+from loanforest.models.datasets import LOANS, REJECTIONS, SOURCES, Dataset
 
 ROWS_AT_ONCE = 300_000
 _SAME_LOAN = ["id", "amount", "income"]

@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from lending.errors import NotEnoughData
-from lending.store.access import read, read_large, reading
-from models import database
-from models.columns import GRADES, LOAN_COLUMNS, REJECTION_COLUMNS, schema
-from models.datasets import LOANS, REJECTIONS, SOURCES, TALLIES, UNEMPLOYMENT, Dataset
+from loanforest.lending.errors import NotEnoughData
+from loanforest.lending.store.access import read, read_large, reading
+from loanforest.models import database
+from loanforest.models.columns import GRADES, LOAN_COLUMNS, REJECTION_COLUMNS, schema
+from loanforest.models.datasets import LOANS, REJECTIONS, SOURCES, TALLIES, UNEMPLOYMENT, Dataset
 
 _LOAN_ORDER = ["issued", "id", "amount", "income", "dti"]  # No outcome: a loan keeps its place as it ages.
 

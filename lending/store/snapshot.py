@@ -4,7 +4,8 @@ from datetime import date
 
 import polars as pl
 
-from lending import amortization, months
+from loanforest.lending import months
+from loanforest.lending.cashflows import amortization
 
 _DATES = ("issued", "last_payment", "applied", "month")
 _FOR_AGE = {"status", "total_payment", "rate", "term"}

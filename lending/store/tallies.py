@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from models.columns import ENDED, GRADES
-from models.connection import Connection
-from models.datasets import TALLIES, TALLY_COUNTS, Dataset
+from loanforest.models.columns import ENDED, GRADES
+from loanforest.models.connection import Connection
+from loanforest.models.datasets import TALLIES, TALLY_COUNTS, Dataset
 
 _TOTALS = ("amount", *TALLY_COUNTS)
 

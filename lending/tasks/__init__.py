@@ -8,30 +8,30 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import config
-from lending.errors import UserError
+from loanforest import config
+from loanforest.lending.errors import UserError
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from lending.reports import Report
-    from lending.tasks.base import Model, Options, Source
+    from loanforest.lending.reporting.reports import Report
+    from loanforest.lending.tasks.base import Model, Options, Source
 
 TASKS = ("approval", "grade", "quality", "survival")
 
 
 def model_class(task: str) -> type[Model]:
     """Imported on demand, so that a command pays only for the task that it runs."""
-    return getattr(import_module(f"lending.tasks.{task}"), f"{task.title()}Model")
+    return getattr(import_module(f"{__name__}.{task}.model"), f"{task.title()}Model")
 
 
 def train(task: str, options: Options) -> Model:
     """Train and save. The other engines are for comparison, and leave the saved model alone."""
-    from lending import saved
+    from loanforest.lending.tasks import model_file
 
     model = model_class(task).train(options)
     if options.engine == "own":
-        saved.write(saved.trained_path(task), task, {"state": model.to_state(), "report": model.report})
+        model_file.write(model_file.trained_path(task), task, {"state": model.to_state(), "report": model.report})
     return model
 
 
@@ -42,10 +42,10 @@ def current(task: str) -> Any:
 
 def report(task: str) -> tuple[Report, Source]:
     """The current model's report, without the cost of importing the estimators."""
-    from lending import saved
+    from loanforest.lending.tasks import model_file
 
     path, source, _ = _locate(task)
-    return saved.read(path, task)["report"], source
+    return model_file.read(path, task)["report"], source
 
 
 def overview() -> dict[str, dict[str, Any]]:
@@ -62,7 +62,7 @@ def overview() -> dict[str, dict[str, Any]]:
 
 def score(task: str, frame: pl.DataFrame) -> pl.DataFrame:
     """One row of answers for each row of `frame`, in order."""
-    from lending.tasks import scoring
+    from loanforest.lending.tasks import scoring
 
     return scoring.score(current(task), frame)
 
@@ -79,19 +79,19 @@ def _locate(task: str) -> tuple[Path, Source, tuple[int, ...]]:
 @lru_cache(maxsize=len(TASKS))
 def _places(task: str, home: Path) -> tuple[tuple[Source, Path], ...]:
     """Kept for each home, because every request asks."""
-    from lending import saved
+    from loanforest.lending.tasks import model_file
 
-    return ("trained", saved.trained_path(task)), ("starter", saved.starter_path(task))
+    return ("trained", model_file.trained_path(task)), ("starter", model_file.starter_path(task))
 
 
 @lru_cache(maxsize=len(TASKS))
 def _open(task: str, path: Path, source: Source, version: tuple[int, ...]) -> Model:
-    from lending import saved
+    from loanforest.lending.tasks import model_file
 
-    content = saved.read(path, task)
+    content = model_file.read(path, task)
     try:
         model = model_class(task).from_state(content["state"], content["report"])
     except (KeyError, TypeError, ValueError) as error:
-        raise saved.unusable(path, task, error) from error
+        raise model_file.unusable(path, task, error) from error
     model.source = source
     return model

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal, Self, TypedDict
 
 import polars as pl
 
-from lending import reports
-from lending.reports import Report
+from loanforest.lending.modelling.engines import Engine
+from loanforest.lending.reporting import reports
+from loanforest.lending.reporting.reports import Report
 
-Engine = Literal["own", "sklearn", "sklearn-trees"]
 Source = Literal["starter", "trained"]
 
 

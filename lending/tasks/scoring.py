@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from lending import progress
-from lending.errors import UserError
-from lending.familiar import notes
-from lending.tasks.base import Model
-from ml.threads import run_all
-from models.columns import COLUMNS
+from loanforest.lending import progress
+from loanforest.lending.errors import UserError
+from loanforest.lending.modelling.applicability import notes
+from loanforest.lending.tasks.base import Model
+from loanforest.models.columns import COLUMNS
+from ml._kernels.threads import run_all
 
 BATCH = 50_000  # rows scored at a time, which bounds the memory that the matrices take
 

@@ -190,7 +190,7 @@ def test_forests_can_themselves_be_the_values_in_a_grid():
 
 @pytest.mark.parametrize("task", TASKS)
 def test_a_sparse_matrix_gives_the_dense_model(task, monkeypatch):
-    monkeypatch.setattr("ml.sparse.DENSE_AT_ONCE", 2000)
+    monkeypatch.setattr("ml._kernels.sparse.DENSE_AT_ONCE", 2000)
     (X, y), (later, _) = sample(task, 900), sample(task, seed=1)
     X[np.abs(X) < 0.5], later[:20, 3] = 0, 9
     dense, thin = (forest(task, categorical_features=[3]).fit(each, y) for each in (X, sparse.csc_matrix(X)))

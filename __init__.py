@@ -1,0 +1,1 @@
+"""Credit models from a lender's own loan book."""

@@ -1,0 +1,1 @@
+"""What loans pay: schedules, inferred histories and returns."""

@@ -1,0 +1,1 @@
+"""Results as plain data and words, for any interface to show."""

@@ -1,0 +1,1 @@
+"""Will this application become a loan?"""

@@ -1,0 +1,1 @@
+"""Which grade, and so which rate?"""

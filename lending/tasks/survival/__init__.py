@@ -1,0 +1,1 @@
+"""When will this loan default or prepay, and what will it return?"""

@@ -1,0 +1,166 @@
+"""From a loan's monthly hazards to what it should return.
+
+Each tree gives a loan its own level of default hazard, and so its own curve. The loan's curve is their mean. By the law
+of total variance, the spread of its return is the risk within a tree's curve plus the disagreement between the trees.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loanforest.lending.cashflows import amortization
+from loanforest.lending.cashflows.amortization import LONGEST_TERM, Floats
+from loanforest.lending.cashflows.histories import Ints
+from loanforest.lending.cashflows.returns import SERVICE_FEE, managed_return
+from loanforest.lending.tasks.survival.proportional_hazards import term_index
+from ml._kernels.compiling import cached
+
+RECOVERY = 0.075  # of the balance at default, after collection fees
+_STEEPEST = 0.45  # no monthly hazard is higher, so the two together stay below 1
+
+
+class Outlook(NamedTuple):
+    """One entry a loan. All but `gross` are net of fees."""
+
+    default_probability: Floats
+    annual: Floats  # managed, so that 36- and 60-month loans compare
+    gross: Floats
+    total: Floats  # the mean of all cash received, less the $1 lent
+    curve_variance: Floats
+    tree_variance: Floats
+    level: Floats  # the trees' mean level of default hazard
+
+    @property
+    def total_sd(self) -> Floats:
+        return np.sqrt(self.curve_variance + self.tree_variance)
+
+    def of(self, rows: NDArray) -> "Outlook":
+        return Outlook(*(figure[rows] for figure in self))
+
+
+class Curves(NamedTuple):
+    """The chance of each ending by month, and the total return that it brings. Each is loans by months."""
+
+    default: Floats
+    prepay: Floats  # running to the end of the term counts as paying off in its last month
+    default_return: Floats
+    prepay_return: Floats
+
+
+@dataclass(frozen=True)
+class Risks:
+    """Loans as the model sees them. A hazard is the loan's level times the figure for its term and age."""
+
+    rate: Floats
+    term: Ints
+    default_levels: NDArray[np.float32]  # loans by trees; NaN where a tree has no say
+    prepay_level: Floats
+    default_by_age: Floats
+    prepay_by_age: Floats
+
+    def __getitem__(self, rows: NDArray | slice) -> "Risks":
+        return replace(
+            self,
+            rate=self.rate[rows],
+            term=self.term[rows],
+            default_levels=self.default_levels[rows],
+            prepay_level=self.prepay_level[rows],
+        )
+
+    def at_level(self, level: Floats) -> "Risks":
+        """The same loans with one level of default hazard each."""
+        return replace(self, default_levels=level.astype(np.float32)[:, np.newaxis])
+
+    def outlook(self) -> Outlook:
+        figures = np.empty((len(Outlook._fields), len(self.rate)))
+        _outlooks(*self._arrays(), figures)
+        return Outlook(*figures)
+
+    def curves(self) -> Curves:
+        curves = np.zeros((len(self.rate), len(Curves._fields), LONGEST_TERM + 1))
+        _all_curves(*self._arrays(), curves)
+        return Curves(*curves.transpose(1, 0, 2))
+
+    def _arrays(self) -> tuple[Floats, Ints, NDArray[np.float32], Floats]:
+        term = np.clip(self.term, 1, LONGEST_TERM).astype(np.int32)
+        monthly, instalment = amortization.monthly_rate(self.rate), amortization.instalment(self.rate, term)
+        loans = np.column_stack([monthly, instalment, self.prepay_level, term_index(self.term)])
+        by_age = np.stack([self.default_by_age, self.prepay_by_age], axis=1)
+        return loans, term, np.ascontiguousarray(self.default_levels), by_age
+
+
+@cached(nogil=True)
+def _gather(levels: NDArray[np.float32], kept: NDArray[np.float32]) -> int:
+    """Copy the levels of the trees that have a say, and count them."""
+    count = 0
+    for level in levels:
+        kept[count] = level
+        count += level == level
+    return count
+
+
+@cached(nogil=True, fastmath=True)
+def _curves(
+    loan: Floats, term: int, levels: NDArray[np.float32], by_age: Floats, curves: Floats, owed: Floats
+) -> NDArray[np.float32]:
+    """Fill one loan's `Curves` and scheduled balance, and give each tree's expected total return."""
+    monthly, instalment, prepay_level, hazards = loan[0], loan[1], loan[2], by_age[int(loan[3])]
+    running = np.ones(len(levels), np.float32)
+    totals = np.zeros(len(levels), np.float32)
+    owed[0] = 1.0
+    for month in range(1, term + 1):
+        owed[month] = max(owed[month - 1] * (1 + monthly) - instalment, 0.0)
+        if_default = np.float32((month - 1) * instalment * (1 - SERVICE_FEE) + RECOVERY * owed[month - 1] - 1)
+        if_prepay = np.float32((month * instalment + owed[month]) * (1 - SERVICE_FEE) - 1)
+        hazard = np.float32(hazards[0, month])
+        prepaying = np.float32(1 if month == term else min(prepay_level * hazards[1, month], _STEEPEST))
+        defaulted = prepaid = np.float32(0)
+        for tree in range(len(levels)):
+            default = running[tree] * min(levels[tree] * hazard, np.float32(_STEEPEST))
+            prepay = min(running[tree] * prepaying, running[tree] - default)
+            running[tree] -= default + prepay
+            totals[tree] += default * if_default + prepay * if_prepay
+            defaulted += default
+            prepaid += prepay
+        curves[0, month], curves[1, month] = defaulted / len(levels), prepaid / len(levels)
+        curves[2, month], curves[3, month] = if_default, if_prepay
+    return totals
+
+
+@cached(nogil=True)
+def _all_curves(loans: Floats, terms: Ints, levels: NDArray[np.float32], by_age: Floats, curves: Floats) -> None:
+    kept, owed = np.empty(levels.shape[1], np.float32), np.empty(LONGEST_TERM + 1)
+    for row in range(len(loans)):
+        _curves(loans[row], terms[row], kept[: _gather(levels[row], kept)], by_age, curves[row], owed)
+
+
+@cached(nogil=True)
+def _outlooks(loans: Floats, terms: Ints, levels: NDArray[np.float32], by_age: Floats, figures: Floats) -> None:
+    kept, curves = np.empty(levels.shape[1], np.float32), np.empty((4, LONGEST_TERM + 1))
+    owed, gross, net, balance = np.zeros((4, LONGEST_TERM + 1))
+    for row in range(len(loans)):
+        term, instalment = terms[row], loans[row, 1]
+        opinions = kept[: _gather(levels[row], kept)]
+        totals = _curves(loans[row], term, opinions, by_age, curves, owed)
+        running, defaults, mean, square = 1.0, 0.0, 0.0, 0.0
+        balance[0] = 1.0
+        for month in range(1, term + 1):
+            default, prepay = curves[0, month], curves[1, month]
+            if_default, if_prepay = curves[2, month], curves[3, month]
+            gross[month] = (running - default) * instalment + prepay * owed[month]
+            net[month] = gross[month] * (1 - SERVICE_FEE) + default * RECOVERY * owed[month - 1]
+            running -= default + prepay
+            balance[month] = running * owed[month]
+            defaults += default
+            mean += default * if_default + prepay * if_prepay
+            square += default * if_default**2 + prepay * if_prepay**2
+        between = totals.var()
+        figures[0, row] = defaults
+        figures[1, row] = managed_return(net[: term + 1], balance[: term + 1])
+        figures[2, row] = managed_return(gross[: term + 1], balance[: term + 1])
+        figures[3, row] = mean
+        figures[4, row] = max(square - mean**2 - between, 0.0)
+        figures[5, row] = between
+        figures[6, row] = opinions.mean()

@@ -1,0 +1,1 @@
+"""What the tree estimators share: inputs, parameters, saved states and exports."""

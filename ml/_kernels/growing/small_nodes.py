@@ -1,0 +1,136 @@
+"""Squared-error splits of small nodes, which are most of the nodes in a deep tree.
+
+A histogram of a few rows spends its time on mispredicted branches. Here each row in turn is the cut, and every row
+is compared with it, for eight features at once and without a branch that depends on the data.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ml._kernels.compiling import inline
+from ml._kernels.growing.histograms import gather
+from ml._kernels.layout import (
+    BATCH,
+    MISSING,
+    MISSING_LEFT,
+    MISSING_RIGHT,
+    WEIGHT,
+    Node,
+    Rules,
+    Split,
+    Table,
+    Workspace,
+    row_of,
+)
+from ml._kernels.simd import full, largest, load, store, unpack_bytes, where
+
+GAIN, CODE, N_LEFT = range(3)
+LANE_NUMBERS = np.uint64(0x0706050403020100)
+
+
+@inline
+def make_split(gain: Any, feature: Any, kind: Any, threshold: Any, n_left: Any) -> Split:
+    """A split with fields of the same types, whatever they were worked out from."""
+    fields: Any = (np.float64(gain), np.int64(feature), np.int64(kind), np.int64(threshold), np.int64(n_left))
+    return Split(*fields)
+
+
+@inline
+def numeric_split(gain: float, feature: int, kind: int, low: int, high: int, n_left: float, n: float) -> Split:
+    """The split halfway between two codes, given as the split's kind shifts them."""
+    if kind == MISSING_LEFT and low == 0:  # the missing values alone: they always go right
+        return make_split(gain, feature, MISSING_RIGHT, MISSING - 1, n - n_left)
+    threshold = MISSING - 1 if high == MISSING and kind == MISSING_RIGHT else (low + high) // 2
+    return make_split(gain, feature, kind, threshold, n_left)
+
+
+@inline
+def _load_rows(table: Table, rules: Rules, work: Workspace, rows: np.ndarray) -> tuple[np.float32, np.float32]:
+    """Copy weights and targets to single precision, which is enough once the targets are relative to one of them."""
+    origin = table.target[row_of(rows, 0)]
+    total_weight = total = np.float32(0)
+    for i in range(len(rows)):
+        work.small_rows[i, 0] = rows[i, WEIGHT]
+        work.small_rows[i, 1] = rows[i, WEIGHT] * (table.target[row_of(rows, i)] - origin) * rules.scale
+        total_weight += work.small_rows[i, 0]
+        total += work.small_rows[i, 1]
+    return total_weight, total
+
+
+@inline
+def _try_cuts(rules: Rules, work: Workspace, n: int, total_weight: float, total: float, min_weight: float) -> float:
+    """Write each lane's best cut to `work.small_best`, and return the best gain times the node's weight."""
+    zero = full(np.float32(0))
+    best, best_code, best_count = zero - 1, zero, zero
+    for cut in range(n):
+        code = load(work.small_codes, (cut, 0))
+        count = weight = left = zero
+        for i in range(n):
+            goes_left = code >= load(work.small_codes, (i, 0))
+            count += where(goes_left, zero + 1, 0)
+            weight += where(goes_left, full(work.small_rows[i, 0]), 0)
+            left += where(goes_left, full(work.small_rows[i, 1]), 0)
+        excess, spread = left * total_weight - weight * total, weight * (total_weight - weight)
+        gain = where(spread > 0, excess * excess / spread, 0)
+        allowed = (count >= rules.min_leaf) & (n - count >= rules.min_leaf)
+        allowed = allowed & (weight >= min_weight) & (total_weight - weight >= min_weight)
+        better = allowed & ((gain > best) | ((gain == best) & (best_code > code)))
+        best = where(better, gain, best)
+        best_code = where(better, code, best_code)
+        best_count = where(better, count, best_count)
+    store(work.small_best, (GAIN, 0), best)
+    store(work.small_best, (CODE, 0), best_code)
+    store(work.small_best, (N_LEFT, 0), best_count)
+    return largest(best)
+
+
+@inline
+def search_small(
+    table: Table, rules: Rules, work: Workspace, rows: np.ndarray, node: Node, n_candidates: int, best: Split
+) -> tuple[Split, bool]:
+    """Improve on `best` with the first `n_candidates` candidate features, which are all numeric. Also tells
+    whether any of them varies.
+    """
+    n, features, kinds, codes = len(rows), work.small_features, work.small_kinds, work.small_codes
+    n_lanes = 0
+    for k in range(n_candidates):
+        features[n_lanes], kinds[n_lanes] = work.candidates[k], MISSING_RIGHT
+        n_lanes += 1
+        if table.has_missing[work.candidates[k]]:
+            features[n_lanes], kinds[n_lanes] = work.candidates[k], MISSING_LEFT
+            n_lanes += 1
+
+    total_weight, total = _load_rows(table, rules, work, rows)
+    any_varies = False
+    for first in range(0, n_lanes, BATCH):
+        # Spare lanes hold a constant, or the first lane's feature again, which can only tie with it and lose.
+        size = min(BATCH, n_lanes - first)
+        gather(table, work, rows, features, first, size)
+        differences = np.uint64(0)
+        for i in range(1, n):
+            differences |= work.words[np.uintp(i)] ^ work.words[0]
+        if not differences:
+            for lane in range(size):
+                work.constant_until[features[first + lane]] = node.end
+            continue
+        any_varies = True
+        shifts = where(size > unpack_bytes(LANE_NUMBERS), load(kinds, (first,)), kinds[first])
+        for i in range(n):
+            shifted = unpack_bytes(work.words[i]) + shifts
+            store(codes, (i, 0), where(shifted > MISSING, full(np.float32(0)), shifted))
+        top = _try_cuts(rules, work, n, total_weight, total, node.min_weight)
+        gain = np.float64(top) / total_weight
+        if top >= 0 and gain > best.gain:
+            winner = 0
+            for lane in range(BATCH - 1, -1, -1):
+                winner = lane if work.small_best[GAIN, lane] == top else winner
+            low, high = int(work.small_best[CODE, winner]), MISSING
+            for i in range(n):
+                code = int(codes[i, winner])
+                high = min(high, code if code > low else MISSING)
+            feature, kind = features[first + winner], kinds[first + winner]
+            best = numeric_split(gain, feature, kind, low, high, work.small_best[N_LEFT, winner], n)
+            if n == 2:  # nothing beats parting the only two rows
+                break
+    return best, any_varies

@@ -1,0 +1,191 @@
+"""The search for a node's best split, among features drawn at random."""
+
+import numpy as np
+
+from ml._kernels.compiling import inline
+from ml._kernels.growing.criteria import cut_gains, prepare_log_rank, prepare_vectors
+from ml._kernels.growing.histograms import drain, fill, gather, move_missing_first, sort_categories
+from ml._kernels.growing.indicators import WORTHWHILE, index_rows, is_listed, sum_indicator
+from ml._kernels.growing.small_nodes import make_split, numeric_split, search_small
+from ml._kernels.layout import (
+    BATCH,
+    CATEGORICAL,
+    CLASS,
+    COUNT,
+    EVENT,
+    LANES,
+    LEAF,
+    MAX_FEATURES,
+    MISSING,
+    MISSING_LEFT,
+    MISSING_RIGHT,
+    NUMBER,
+    SMALL_NODE,
+    SQUARES,
+    SUBSET_BYTES,
+    SUM,
+    VECTOR,
+    Node,
+    Rules,
+    Split,
+    Table,
+    Workspace,
+    row_of,
+)
+from ml._kernels.sampling import draw
+from ml._kernels.simd import full, largest, load, store, where
+
+
+@inline
+def no_split() -> Split:
+    return make_split(-1.0, 0, LEAF, 0, 0)
+
+
+@inline
+def _best_cut(rules: Rules, work: Workspace, n_bins: int, min_weight: float, to_beat: float) -> int:
+    """The first of the best cuts of `work.left`, with its gain in `work.gains`; or -1 if it is no improvement."""
+    last = n_bins - 1
+    for spare in range(1, LANES - 1):  # cuts are scored four at a time: those past the end leave nothing on the right
+        store(work.left, (last + spare, 0), load(work.left, (last, 0)))
+    best = full(-1.0)
+    for cut in range(0, last, LANES):
+        gains = cut_gains(rules, work.left, cut, last, min_weight)
+        store(work.gains, (cut,), gains)
+        best = where(gains > best, gains, best)
+    top = largest(best)
+    if top <= to_beat:
+        return -1
+    cut = 0
+    while work.gains[cut] != top:
+        cut += 1
+    return cut
+
+
+@inline
+def _categorical_split(work: Workspace, feature: int, cut: int, n_bins: int) -> Split:
+    """The split after `cut` in the sorted categories. Those that the node has not seen go with the most rows."""
+    n_left = int(work.left[cut, COUNT])
+    mostly_right = 2 * n_left <= work.left[n_bins - 1, COUNT]
+    for byte in range(SUBSET_BYTES):
+        work.subset[byte] = 255 * mostly_right
+    for k in range(n_bins):
+        if (k > cut) != mostly_right:
+            work.subset[work.bins[k] >> 3] ^= 1 << (work.bins[k] & 7)
+    return make_split(work.gains[cut], feature, CATEGORICAL, 0, n_left)
+
+
+@inline
+def _search_feature(
+    table: Table, rules: Rules, work: Workspace, feature: int, n_bins: int, min_weight: float, best: Split
+) -> Split:
+    """Improve on `best` by cutting a drained histogram, in each order of its bins that is worth trying."""
+    categorical, by_lane = table.categorical[feature], rules.target == CLASS or rules.target == VECTOR
+    n_orders = 2 if work.bins[n_bins - 1] == MISSING else 1  # missing values last, then first
+    if categorical:
+        n_orders = rules.n_outputs if by_lane else 1  # by each class or target in turn
+    for order in range(n_orders):
+        if categorical:
+            sort_categories(work, n_bins, LANES + order if by_lane else SUM)
+        elif order == MISSING_LEFT:
+            move_missing_first(work, n_bins)
+        cut = _best_cut(rules, work, n_bins, min_weight, best.gain)
+        if cut >= 0 and categorical:
+            best = _categorical_split(work, feature, cut, n_bins)
+        elif cut >= 0:
+            low, high = (work.bins[cut] + order) & 255, (work.bins[cut + 1] + order) & 255
+            n_left, n = work.left[cut, COUNT], work.left[n_bins - 1, COUNT]
+            best = numeric_split(work.gains[cut], feature, order, low, high, n_left, n)
+    return best
+
+
+@inline
+def _draw_candidates(table: Table, work: Workspace, n_drawn: int, n_more: int, start: int) -> tuple[int, bool]:
+    """Draw more features, and list those not known to be constant. Returns how many, and whether any is categorical."""
+    features, state = work.features, work.random[0]
+    for k in range(np.uint32(n_drawn), np.uint32(n_drawn + n_more)):
+        state, ahead = draw(state, len(features) - k)
+        features[k + ahead], features[k] = features[k], features[k + ahead]
+    work.random[0] = state
+    n_candidates, any_categorical = 0, False
+    for k in range(np.uint32(n_drawn), np.uint32(n_drawn + n_more)):
+        work.candidates[np.uintp(n_candidates)] = features[k]
+        n_candidates += start >= work.constant_until[features[k]]
+        any_categorical |= table.categorical[features[k]]
+    return n_candidates, any_categorical
+
+
+@inline
+def _put_listed_last(table: Table, work: Workspace, n_candidates: int, n_rows: int) -> int:
+    """Move the rare indicators behind the other candidates, if there are enough of them. Returns the others' number."""
+    candidates, n_others = work.candidates, 0
+    if not len(table.listed_rows):
+        return n_candidates
+    for k in range(n_candidates):
+        if not is_listed(table, candidates[k], n_rows):
+            candidates[k], candidates[n_others] = candidates[n_others], candidates[k]
+            n_others += 1
+    return n_others if n_candidates - n_others >= WORTHWHILE else n_candidates
+
+
+@inline
+def _search_histograms(
+    table: Table, rules: Rules, work: Workspace, rows: np.ndarray, node: Node, n_candidates: int, best: Split
+) -> tuple[Split, bool]:
+    """Improve on `best` with the candidate features. Also tells whether any of them varies."""
+    n_filled, any_varies = _put_listed_last(table, work, n_candidates, len(rows)), False
+    for k in range(n_candidates):
+        feature = work.candidates[k]
+        if k < n_filled:
+            if k % BATCH == 0:
+                gather(table, work, rows, work.candidates, k, min(BATCH, n_filled - k))
+                fill(rules, work, rows, min(BATCH, n_filled - k))
+            n_bins = drain(work, k % BATCH)
+        else:
+            if k == n_filled:
+                index_rows(rules, work, rows)
+            n_bins = sum_indicator(table, rules, work, rows, feature)
+        if n_bins == 1:
+            work.constant_until[feature] = node.end
+        else:
+            any_varies = True
+            best = _search_feature(table, rules, work, feature, n_bins, node.min_weight, best)
+    return best, any_varies
+
+
+@inline
+def find_split(table: Table, rules: Rules, work: Workspace, rows: np.ndarray, node: Node) -> Split:
+    """The best split of the node that holds `rows`.
+
+    As in scikit-learn, `max_features` features are drawn, and then more for as long as all have been constant.
+    """
+    if rules.target == EVENT:
+        prepare_log_rank(rules, work, rows)
+    elif rules.target == VECTOR:
+        prepare_vectors(table, rules, work, rows)
+    for slot in range(BATCH):
+        work.gathered[slot] = MAX_FEATURES  # none yet
+    best, n_drawn, any_varies = no_split(), 0, False
+    while n_drawn < len(work.features) and not any_varies:
+        n_more = 1 if n_drawn else rules.max_features
+        n_candidates, any_categorical = _draw_candidates(table, work, n_drawn, n_more, node.start)
+        n_drawn += n_more
+        if not n_candidates:
+            continue
+        if len(rows) <= SMALL_NODE and rules.target == NUMBER and rules.criterion == SQUARES and not any_categorical:
+            best, any_varies = search_small(table, rules, work, rows, node, n_candidates, best)
+        else:
+            best, any_varies = _search_histograms(table, rules, work, rows, node, n_candidates, best)
+    return _settle_missing(table, rows, best)
+
+
+@inline
+def _settle_missing(table: Table, rows: np.ndarray, split: Split) -> Split:
+    """Where the node had no missing value to learn from, send those of the future with the most rows."""
+    if split.kind != MISSING_RIGHT:
+        return split
+    go_left = 2 * split.n_left > len(rows)
+    if table.has_missing[split.feature] and go_left:
+        for i in range(len(rows)):
+            if table.codes[row_of(rows, i), split.feature] == MISSING:
+                return split
+    return make_split(split.gain, split.feature, go_left, split.threshold + go_left, split.n_left)

@@ -1,0 +1,1 @@
+"""From rows' codes to the leaves that they reach."""

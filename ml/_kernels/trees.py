@@ -1,0 +1,186 @@
+"""A forest's trees, linked for walking. Every forest passes through here, so a damaged one never reaches a kernel."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ml._kernels.compiling import kernel
+from ml._kernels.layout import CATEGORICAL, LEAF, SUBSET_BYTES, Grown
+
+# Eight bytes. `child` is the left child, with the right one next to it. A leaf is its own child and sends all left.
+NODE = np.dtype([("child", np.uint32), ("feature", np.uint16), ("threshold", np.uint8), ("kind", np.uint8)], align=True)
+MAX_NODES = 2**31 - 1
+
+
+class Trees:
+    """The nodes of all trees in one array, where a child always comes after its parent."""
+
+    def __init__(self, grown: Grown, n_features: int) -> None:
+        _check(grown, n_features)
+        self.grown, self.n_features = grown, n_features
+        self.width = max(1, len(grown.mean) // len(grown.weight))  # the numbers in each leaf's mean
+        n_trees = len(grown.weight) - len(grown.feature)
+        self.nodes = np.empty(len(grown.kind), NODE)
+        self.roots = np.empty(n_trees, np.uint32)
+        self.subsets = grown.subset.reshape(-1, SUBSET_BYTES)
+        self.numbers = np.empty(len(self.nodes), np.uint32)  # a leaf's own number, or a categorical split's subset's
+        self.depths = np.zeros(n_trees, np.int64)
+        stack = np.empty((len(grown.feature) + 2, 2), np.int32)
+        arrays = (self.nodes, self.roots, self.numbers, self.depths, stack)
+        require(_link(grown.kind, grown.feature, grown.threshold, *arrays), "the nodes do not form whole trees")
+
+    def __len__(self) -> int:
+        return len(self.roots)
+
+    def __reduce__(self) -> tuple:
+        return unpack, (pack(self.grown), self.n_features)
+
+    @cached_property
+    def covers(self) -> np.ndarray:
+        """The training weight that reached each node."""
+        return self.sum_upwards(self.grown.weight)
+
+    @cached_property
+    def first_leaves(self) -> np.ndarray:
+        """The number of each tree's first leaf, then the number of leaves."""
+        return (np.append(self.roots, len(self.nodes)).astype(np.int64) + np.arange(len(self) + 1)) // 2
+
+    def tally_starts(self) -> np.ndarray:
+        """Where each leaf's tally begins, then where the last one ends."""
+        starts = np.zeros(len(self.grown.tally_size) + 1, np.int64)
+        np.cumsum(self.grown.tally_size, dtype=np.int64, out=starts[1:])
+        return starts
+
+    def apart(self) -> Iterator["Trees"]:
+        """Each tree as a forest of its own."""
+        grown, leaves = self.grown, self.first_leaves
+        splits = leaves - np.arange(len(leaves))
+        nodes = leaves + splits
+        subsets = SUBSET_BYTES * np.searchsorted(np.flatnonzero(grown.kind == CATEGORICAL), nodes)
+        tallies = self.tally_starts()[leaves] if len(grown.tally_size) else 0 * leaves
+        starts = (nodes, splits, splits, subsets, leaves, leaves * self.width, leaves, tallies, tallies)
+        for tree in range(len(self)):
+            arrays = (array[start[tree] : start[tree + 1]] for array, start in zip(grown, starts, strict=True))
+            yield Trees(Grown(*arrays), self.n_features)
+
+    def sum_upwards(self, leaf_amounts: np.ndarray) -> np.ndarray:
+        """For each node, the sum of an amount over the leaves below it."""
+        sums = np.empty(len(self.nodes))
+        _sum_upwards(self.nodes, self.numbers, leaf_amounts.astype(np.float64), sums)
+        return sums
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ValueError(f"The model is damaged: {problem}.")
+
+
+def narrow(array: np.ndarray) -> np.ndarray:
+    """A copy in the smallest type that loses nothing. Most weights are small whole numbers."""
+    if not array.size:
+        return np.empty(0, np.uint8)
+    whole = array.min() >= 0 and array.max() < 2**32
+    with np.errstate(over="ignore"):
+        for dtype in [np.min_scalar_type(int(array.max()))] * int(whole) + [np.dtype(np.float32)]:
+            narrowed = array.astype(dtype)
+            if array.dtype.kind == "u" or np.array_equal(narrowed, array):
+                return narrowed
+    return array.copy()
+
+
+def join(batches: list[Grown]) -> Grown:
+    return Grown(*(np.concatenate(arrays) for arrays in zip(*batches, strict=True)))
+
+
+def pack(grown: Grown) -> dict[str, np.ndarray]:
+    """The arrays to save. A leaf's mean is often a small whole total over its weight, and then saved as that."""
+    arrays = grown._asdict()
+    if len(grown.mean) == len(grown.weight):
+        totals = np.rint(grown.mean * grown.weight)
+        if np.array_equal(totals / grown.weight, grown.mean):
+            del arrays["mean"]
+            arrays["total"] = totals
+    return {name: narrow(array) for name, array in arrays.items()}
+
+
+def unpack(saved: dict[str, np.ndarray], n_features: int) -> Trees:
+    for name, array in saved.items():
+        kinds = "uf" if name in ("weight", "mean", "total", "tally_weight") else "u"
+        require(isinstance(array, np.ndarray) and array.ndim == 1 and array.dtype.kind in kinds, f"{name} is malformed")
+    arrays = dict(saved)
+    if "total" in arrays:
+        require(np.all(arrays["weight"] > 0), "a leaf has no weight")
+        arrays["mean"] = arrays.pop("total").astype(np.float64) / arrays["weight"]
+    arrays["mean"] = arrays["mean"].astype(np.float64)
+    for name, dtype in [("kind", np.uint8), ("feature", np.uint16), ("threshold", np.uint8), ("subset", np.uint8)]:
+        arrays[name] = arrays[name].astype(dtype, casting="safe")
+    return Trees(Grown(**arrays), n_features)
+
+
+def _check(grown: Grown, n_features: int) -> None:
+    if len(grown.kind) > MAX_NODES:
+        raise ValueError(f"A forest holds at most {MAX_NODES:,} nodes. Grow fewer trees, or raise min_samples_leaf.")
+    n_leaves = np.count_nonzero(grown.kind == LEAF)
+    n_splits = len(grown.kind) - n_leaves
+    require(n_leaves > n_splits and grown.kind.max() <= LEAF, "the nodes do not form whole trees")
+    require(len(grown.feature) == len(grown.threshold) == n_splits, "the splits do not match the nodes")
+    require(not n_splits or grown.feature.max() < n_features, "a split names a feature that does not exist")
+    require(len(grown.subset) == SUBSET_BYTES * np.count_nonzero(grown.kind == CATEGORICAL), "a subset is lost")
+    require(len(grown.weight) == n_leaves, "the weights do not match the leaves")
+    n_tallies = 0 if len(grown.mean) else n_leaves
+    require(
+        len(grown.mean) % n_leaves == 0 and len(grown.tally_size) == n_tallies, "the values do not match the leaves"
+    )
+    require(grown.tally_size.max(initial=0) <= len(grown.tally_label), "a tally is too long")
+    require(grown.tally_size.sum() == len(grown.tally_label) == len(grown.tally_weight), "a tally is incomplete")
+    require(not len(grown.mean) or np.isfinite([grown.mean.min(), grown.mean.max()]).all(), "a value is not finite")
+    for amounts in (grown.weight, grown.tally_size, grown.tally_weight):
+        require(not len(amounts) or 0 < amounts.min() <= float(amounts.max()) < 2.0**500, "a leaf has no usable weight")
+
+
+@kernel
+def _link(
+    kinds: np.ndarray,
+    features: np.ndarray,
+    thresholds: np.ndarray,
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    numbers: np.ndarray,
+    depths: np.ndarray,
+    stack: np.ndarray,
+) -> bool:
+    """Give each node its place, with siblings side by side. False unless the nodes form `len(roots)` whole trees."""
+    tree = free = pending = split = leaf = subset = 0
+    for kind in kinds:
+        if pending == 0:
+            if tree == len(roots) or free == len(nodes):
+                return False
+            roots[tree], stack[0, 0], stack[0, 1] = free, free, 0
+            tree, free, pending = tree + 1, free + 1, 1
+        pending -= 1
+        place, depth = stack[pending, 0], stack[pending, 1]
+        node = nodes[place]
+        if kind == LEAF:
+            node.child, node.feature, node.threshold, node.kind = place, 0, 255, LEAF
+            numbers[place] = leaf
+            depths[tree - 1] = max(depths[tree - 1], depth)
+            leaf += 1
+            continue
+        if free + 2 > len(nodes):
+            return False
+        node.child, node.feature, node.threshold, node.kind = free, features[split], thresholds[split], kind
+        if kind == CATEGORICAL:
+            numbers[place] = subset
+            subset += 1
+        stack[pending, 0], stack[pending, 1] = free + 1, depth + 1
+        stack[pending + 1, 0], stack[pending + 1, 1] = free, depth + 1
+        split, free, pending = split + 1, free + 2, pending + 2
+    return pending == 0 and tree == len(roots)
+
+
+@kernel
+def _sum_upwards(nodes: np.ndarray, numbers: np.ndarray, leaf_amounts: np.ndarray, sums: np.ndarray) -> None:
+    for place in range(len(nodes) - 1, -1, -1):
+        child = nodes[place].child
+        sums[place] = leaf_amounts[numbers[place]] if child == place else sums[child] + sums[child + 1]

@@ -1,0 +1,169 @@
+"""Judging each training row by the trees whose bootstrap samples left it out."""
+
+import warnings
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+
+from ml._base.model import TreeModel
+from ml._kernels.growing.scheduling import Job
+from ml._kernels.layout import Table
+from ml._kernels.predicting import inference
+from ml._kernels.predicting.inference import Leaves
+from ml._kernels.sampling import count_draws
+from ml._kernels.threads import count_threads, run_all
+from ml._kernels.trees import narrow
+
+WALKS_AT_ONCE = 16_000_000  # four bytes each
+OUT_OF_BAG = ("oob_score_", "oob_prediction_", "oob_decision_function_")
+
+
+class OutOfBag(TreeModel):
+    """A task supplies `_record_out_of_bag`, `_truth` and `_error`.
+
+    Bootstrap samples are not kept, but drawn again from the trees' seeds. Methods that take X here want the training
+    rows, in their order.
+    """
+
+    _checksum: int | None = None  # of the training codes, if every tree's sample can be drawn again
+
+    def _record_out_of_bag(self, means: np.ndarray, target: np.ndarray, judged: np.ndarray) -> None:
+        """Set `oob_score_` and the out-of-bag predictions. Rows outside `judged` were in every sample."""
+        raise NotImplementedError
+
+    def _truth(self, y: Any) -> np.ndarray:
+        """y in the form that `_error` takes."""
+        raise NotImplementedError
+
+    def _error(self, means: np.ndarray, truth: np.ndarray) -> float:
+        """The task's usual error, given the means of `_leaves`."""
+        raise NotImplementedError
+
+    def _loss(self, means: np.ndarray, truth: np.ndarray) -> float:
+        """The error by which importances are measured."""
+        return self._error(means, truth)
+
+    def _record_samples(self, job: Job, seeds: np.ndarray, n_old: int) -> None:
+        """Keep what it takes to draw each tree's sample again, which needs them all to come from the same rows."""
+        codes, rows = job.table.codes, job.table.rows
+        checksum = zlib.crc32(codes.data)
+        drawn_from: Any = None if np.array_equal(rows, np.arange(len(codes))) else narrow(rows)
+        if not n_old:
+            self._checksum, self._n_rows, self._drawn_from = checksum, len(codes), drawn_from
+            self._seeds, self._n_draws = seeds, job.rules.n_draws
+        elif (
+            self._checksum == checksum
+            and self._n_draws == job.rules.n_draws
+            and np.array_equal(self._drawn_from, drawn_from)
+        ):
+            self._seeds = np.append(self._seeds, seeds)
+        else:
+            self._checksum = None
+
+    def _score_out_of_bag(self, table: Table) -> None:
+        means = self._out_of_bag(table.codes, self._leaves, self._voters())
+        judged = ~np.isnan(means[:, 0])
+        if not judged.all():
+            message = f"{np.count_nonzero(~judged)} rows were in every tree's sample, so their out-of-bag"
+            warnings.warn(f"{message} predictions are NaN. More trees would leave none.", stacklevel=4)
+        if not judged.any():
+            raise ValueError("No row was left out of any tree's sample: oob_score needs more rows or more trees.")
+        self._record_out_of_bag(means, table.truth, judged)
+
+    def _check_samples_known(self) -> None:
+        check_is_fitted(self)
+        if self._checksum is None:
+            raise ValueError(
+                "This forest knows nothing of its training rows, because it was rebuilt from a state or warm_start "
+                "added trees from other rows. Out-of-bag results need a fit on one table, or a pickle of that."
+            )
+        if not self._n_draws:
+            raise ValueError("Out-of-bag results need bootstrap=True: without it, every tree sees every row.")
+
+    @property
+    def estimators_samples_(self) -> list[np.ndarray]:
+        """For each tree, the training rows that it drew, ascending and as often as it drew them."""
+        if self._checksum is None:
+            raise AttributeError("estimators_samples_ needs a forest that was fitted on one table, or a pickle of one.")
+        draws = (count_draws(seed, self._n_draws, self._drawn_from, self._n_rows) for seed in self._seeds)
+        return [np.repeat(np.arange(self._n_rows), counts) for counts in draws]
+
+    def in_bag_counts(self, tree: int) -> np.ndarray:
+        """How often each training row was drawn for one tree."""
+        self._check_samples_known()
+        return count_draws(self._seeds[tree], self._n_draws, self._drawn_from, self._n_rows)
+
+    def _voters(self) -> np.ndarray:
+        """`oob_mask`, eight trees to a byte."""
+        self._check_samples_known()
+
+        def pack_eight(first: int) -> np.ndarray:
+            bits = np.zeros(self._n_rows, np.uint8)
+            for tree in range(first, min(first + 8, len(self._trees))):
+                bits |= (self.in_bag_counts(tree) == 0).view(np.uint8) << (tree - first)
+            return bits
+
+        return np.stack(run_all(pack_eight, range(0, len(self._trees), 8), count_threads(self.n_jobs)), axis=1)
+
+    def oob_mask(self) -> np.ndarray:
+        """(training rows, trees): True where the tree never saw the row."""
+        return np.unpackbits(self._voters(), axis=1, count=len(self._trees), bitorder="little").view(bool)
+
+    def _training_codes(self, X: Any) -> np.ndarray:
+        self._check_samples_known()
+        codes = self._encode(X)
+        if len(codes) != self._n_rows or zlib.crc32(codes.data) != self._checksum:
+            raise ValueError(f"Out-of-bag results need the {self._n_rows:,} training rows as X, in the same order.")
+        return codes
+
+    def _out_of_bag(self, codes: np.ndarray, leaves: Leaves, voters: np.ndarray) -> np.ndarray:
+        return inference.average(self._trees, leaves, codes, count_threads(self.n_jobs), voters)
+
+    def oob_error_curve(self, X: Any, y: Any) -> np.ndarray:
+        """The out-of-bag error of the first tree, the first two, and so on, over the rows that they left out."""
+        codes, truth, leaves = self._training_codes(X), self._truth(y), self._leaves
+        check_consistent_length(codes, truth)
+
+        sums, votes = np.zeros((len(codes), leaves.width)), np.zeros(len(codes))
+        errors = np.full(len(self._trees), np.nan)
+        for tree, reached in enumerate(self._leaves_by_tree(codes)):
+            rows = np.flatnonzero(self.in_bag_counts(tree) == 0)
+            sums[rows] = sums.take(rows, axis=0) + leaves.dense(reached[rows])
+            votes[rows] += 1
+            judged = slice(None) if votes.all() else np.flatnonzero(votes)
+            if votes.any():
+                errors[tree] = self._error(sums[judged] / votes[judged, None], truth[judged])
+        return errors
+
+    def _leaves_by_tree(self, codes: np.ndarray) -> Iterator[np.ndarray]:
+        """The rows' leaves in one tree after another. Many trees are walked together, which costs far less for each."""
+        step, n_threads = max(1, WALKS_AT_ONCE // len(codes)), count_threads(self.n_jobs)
+        for first in range(0, len(self._trees), step):
+            yield from inference.apply(self._trees, codes, n_threads, slice(first, first + step)).T
+
+    def permutation_importances(
+        self, X: Any, y: Any, groups: Sequence[Sequence[int]] | None = None, random_state: Any = 0
+    ) -> np.ndarray:
+        """How much the out-of-bag loss rises when a feature is shuffled, or each group of columns together.
+
+        The loss is the Brier score, the mean squared error, or one minus the concordance.
+        """
+        codes, truth, voters = self._training_codes(X), self._truth(y), self._voters()
+        check_consistent_length(codes, truth)
+        judged, random = voters.any(axis=1), check_random_state(random_state)
+        codes, truth, voters = codes[judged], truth[judged], voters[judged]
+
+        def loss() -> float:
+            return self._loss(self._out_of_bag(codes, self._leaves, voters), truth)
+
+        baseline, rises = loss(), []
+        for group in [[feature] for feature in range(codes.shape[1])] if groups is None else map(list, groups):
+            original = codes[:, group]
+            codes[:, group] = original[random.permutation(len(codes))]
+            rises.append(loss() - baseline)
+            codes[:, group] = original
+        return np.array(rises)
