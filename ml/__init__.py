@@ -1,4 +1,4 @@
-"""Trees, random forests and ordinal regression with scikit-learn's interface: arrays in, arrays out.
+"""Trees, forests, boosting and ordinal regression with scikit-learn's interface: arrays in, arrays out.
 
 Names are imported when first used, so that `import ml` itself loads neither numba nor scikit-learn.
 """
@@ -7,11 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ml.forest.classification import DecisionTreeClassifier, RandomForestClassifier
-    from ml.forest.regression import DecisionTreeRegressor, RandomForestRegressor
-    from ml.forest.survival import RandomSurvivalForest
+    from ml.forest import RandomForestClassifier, RandomForestRegressor, RandomSurvivalForest
     from ml.linear.ordinal import OrdinalLogisticRegression
     from ml.metrics import concordance_index
+    from ml.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 __all__ = [
     "DecisionTreeClassifier",
@@ -25,12 +24,14 @@ __all__ = [
 ]
 
 _ESTIMATORS = {
-    "DecisionTreeClassifier": "forest.classification",
-    "DecisionTreeRegressor": "forest.regression",
+    "DecisionTreeClassifier": "tree",
+    "DecisionTreeRegressor": "tree",
+    "HistGradientBoostingClassifier": "boosting.classification",
+    "HistGradientBoostingRegressor": "boosting.regression",
     "OrdinalLogisticRegression": "linear.ordinal",
-    "RandomForestClassifier": "forest.classification",
-    "RandomForestRegressor": "forest.regression",
-    "RandomSurvivalForest": "forest.survival",
+    "RandomForestClassifier": "forest",
+    "RandomForestRegressor": "forest",
+    "RandomSurvivalForest": "forest",
 }
 _MODULES = _ESTIMATORS | {"concordance_index": "metrics"}
 

@@ -28,9 +28,9 @@ class Predictor:
     """
 
     def __init__(self, bins: Bins, trees: Trees) -> None:
-        require(len(trees.grown.mean) == len(trees.grown.weight), "the leaves have no single values")
-        self._bins, self._trees, self._leaves = bins, trees, inference.Leaves(trees.grown.mean)
-        self.n_leaves_ = len(trees.grown.mean)
+        require(len(trees.arrays.mean) == len(trees.arrays.weight), "the leaves have no single values")
+        self._bins, self._trees, self._leaves = bins, trees, inference.Leaves(trees.arrays.mean)
+        self.n_leaves_ = len(trees.arrays.mean)
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

@@ -12,15 +12,10 @@ from ml._kernels.trees import Trees
 def describe(
     trees: Trees, bins: Bins, labels: dict[int, list[Any]], values: np.ndarray, index: int, depth: int
 ) -> dict[str, Any]:
-    """Nested dicts. Every node has `weight` (its rows, as often as they were drawn), `value` (their mean prediction)
-    and `leaf` (its number, or None for a split).
-
-    Splits within `depth` also have `feature`, `missing_left`, `left`, `right`, and either `threshold` (values up to it
-    go left; None if only missing values go right) or `categories` (those that go left).
-    """
+    """The nested dicts of `TreeModel.describe_tree`."""
     if not 0 <= index < len(trees):
         raise ValueError(f"index must be from 0 to {len(trees) - 1}, but is {index}.")
-    covers, totals = trees.covers, trees.sum_upwards(values * trees.grown.weight)
+    covers, totals = trees.covers, trees.sum_upwards(values * trees.arrays.weight)
 
     def visit(place: int, levels: int) -> dict[str, Any]:
         child, feature, threshold, kind = trees.nodes[place].item()

@@ -31,15 +31,15 @@ class Exportable(TreeModel):
         if self._bins.categorical.any():
             raise ValueError("scikit-learn's trees cannot split categories: one-hot encode them, or use describe_tree.")
         task = "Classifier" if is_classifier(self) else "Regressor"
-        lone, forest = getattr(tree, f"DecisionTree{task}"), getattr(ensemble, f"RandomForest{task}")
-        blank = lone().fit([[0]], [0]).tree_
+        single, forest = getattr(tree, f"DecisionTree{task}"), getattr(ensemble, f"RandomForest{task}")
+        blank = single().fit([[0]], [0]).tree_
         if not hasattr(self, "estimators_"):
-            return _namesake(self, lone, tree_=_nodes(self, blank))
+            return _namesake(self, single, tree_=_nodes(self, blank))
         trees = []
         for each in self.estimators_:
-            trees.append(_namesake(each, lone, tree_=_nodes(each, blank, self.voting)))
+            trees.append(_namesake(each, single, tree_=_nodes(each, blank, self.voting)))
             vars(trees[-1]).pop("feature_names_in_", None)  # its forest hands it bare arrays
-        return _namesake(self, forest, estimators_=trees, estimator_=lone())
+        return _namesake(self, forest, estimators_=trees, estimator_=single())
 
     @property
     def decision_path(self) -> Any:
@@ -61,13 +61,13 @@ def _namesake(model: Any, kind: Any, **fitted: Any) -> Any:
 def _values(model: Any, voting: str) -> np.ndarray:
     """What each node predicts: (nodes, targets, classes)."""
     trees, leaves = model._trees, model._make_leaves(voting)
-    totals = [trees.sum_upwards(leaves.column(k) * trees.grown.weight) for k in range(leaves.width)]
+    totals = [trees.sum_upwards(leaves.column(k) * trees.arrays.weight) for k in range(leaves.width)]
     means = np.column_stack(totals) / trees.covers[:, None]
     if not is_classifier(model):
         return means[:, :, None]
-    targets = model._present(means) if model.n_outputs_ > 1 else [model._present(means)]
-    most = np.max(model.n_classes_)
-    return np.stack([np.pad(shares, [(0, 0), (0, most - shares.shape[1])]) for shares in targets], axis=1)
+    targets = model._format_output(means) if model.n_outputs_ > 1 else [model._format_output(means)]
+    max_classes = np.max(model.n_classes_)
+    return np.stack([np.pad(shares, [(0, 0), (0, max_classes - shares.shape[1])]) for shares in targets], axis=1)
 
 
 def _nodes(model: Any, blank: Any, voting: str = "mean") -> Any:

@@ -142,7 +142,7 @@ def to_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     return weight
 
 
-def tame_weights(weight: np.ndarray) -> np.ndarray:
+def rescale_weights(weight: np.ndarray) -> np.ndarray:
     """Weights whose products neither overflow nor vanish. Scaling by a power of two changes no result."""
     if not np.isfinite(weight).all() or weight.min() < 0:
         raise ValueError(f"Sample and class weights must be finite and not negative, but one is {weight.min()}.")

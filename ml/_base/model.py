@@ -10,13 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from ml._base import inputs, states
 from ml._base.describing import describe
-from ml._base.parameters import check_parameters, make_rules
+from ml._base.parameters import check_parameters, tree_params
 from ml._kernels import binning, sparse
 from ml._kernels.explaining import expected_value, shapley_values
 from ml._kernels.growing import depth_first
 from ml._kernels.growing.indicators import list_indicators
 from ml._kernels.growing.scheduling import Job, Progress, grow_forest
-from ml._kernels.layout import EVENT, MISSING, VECTOR, Rules, Table
+from ml._kernels.layout import EVENT, MISSING, VECTOR, Table, TreeParams
 from ml._kernels.predicting import inference
 from ml._kernels.predicting.inference import Leaves
 from ml._kernels.threads import count_threads
@@ -24,7 +24,7 @@ from ml._kernels.trees import Trees
 
 
 class TreeModel(BaseEstimator):
-    """One or more trees. A task supplies `_read_target`, `_adapt` and `_make_leaves`.
+    """One or more trees. A task supplies `_read_target`, `_configure` and `_make_leaves`.
 
     The class attributes are the settings of the estimators that do not take them as parameters.
     """
@@ -49,7 +49,7 @@ class TreeModel(BaseEstimator):
     _wants_names = True  # whether to warn of a bare array after a fit on named columns
     _derived: dict[Any, Any]  # what follows from the trees: worked out when first wanted, and never saved
 
-    def _keep(self, parameters: dict[str, Any]) -> None:
+    def _store_params(self, parameters: dict[str, Any]) -> None:
         """Store a constructor's arguments under their own names, as scikit-learn requires."""
         self.__dict__.update({name: value for name, value in parameters.items() if name != "self"})
 
@@ -57,8 +57,8 @@ class TreeModel(BaseEstimator):
         """Check y, learn its classes or times, and return it as `Table.target`, or as `Table.vectors`."""
         raise NotImplementedError
 
-    def _adapt(self, rules: Rules, target: np.ndarray, weight: np.ndarray) -> tuple[Rules, np.ndarray]:
-        """The rules and weights with this task's options."""
+    def _configure(self, params: TreeParams, target: np.ndarray, weight: np.ndarray) -> tuple[TreeParams, np.ndarray]:
+        """The parameters and weights with this task's options."""
         raise NotImplementedError
 
     def _rows_to_bin(self, target: np.ndarray, rows: np.ndarray) -> np.ndarray | slice:
@@ -69,7 +69,7 @@ class TreeModel(BaseEstimator):
         """What the leaves say, from what the grower recorded. Refuses records that do not suit the task."""
         raise NotImplementedError
 
-    def _present(self, columns: np.ndarray, total: float = 1.0) -> Any:
+    def _format_output(self, columns: np.ndarray, total: float = 1.0) -> Any:
         """Results as the caller expects them, from a last axis of the leaves' columns. Classes add up to `total`."""
         return columns[..., 0] if columns.shape[-1] == 1 else columns
 
@@ -88,8 +88,8 @@ class TreeModel(BaseEstimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, progress: Progress | None) -> None:
         job = self._prepare(X, y, sample_weight)
-        grown, gains = grow_forest(job, self._draw_seeds(), count_threads(self.n_jobs), progress)
-        self._set_trees(Trees(grown, self.n_features_in_))
+        arrays, gains = grow_forest(job, self._draw_seeds(), count_threads(self.n_jobs), progress)
+        self._set_trees(Trees(arrays, self.n_features_in_))
         self.feature_importances_ = shares(shares(gains).sum(axis=0))
 
     def _draw_seeds(self) -> np.ndarray:
@@ -107,9 +107,9 @@ class TreeModel(BaseEstimator):
         target, (n_rows, n_features) = self._read_target(y), X.shape
         if len(target) != n_rows:
             raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows:,} and {len(target):,}.")
-        weight = inputs.tame_weights(inputs.to_weights(sample_weight, n_rows))
-        rules, weight = self._adapt(make_rules(self, int(np.count_nonzero(weight)), n_features), target, weight)
-        weight = inputs.tame_weights(weight)
+        weight = inputs.rescale_weights(inputs.to_weights(sample_weight, n_rows))
+        params, weight = self._configure(tree_params(self, int(np.count_nonzero(weight)), n_features), target, weight)
+        weight = inputs.rescale_weights(weight)
         rows = np.flatnonzero(weight).astype(np.uint32)
 
         n_threads, binner = count_threads(self.n_jobs), _binner(X)
@@ -121,17 +121,26 @@ class TreeModel(BaseEstimator):
         if warm:
             has_missing = codes[rows].max(axis=0) == MISSING
         vectors = np.empty((0, 0))
-        if rules.target == VECTOR:
+        if params.target == VECTOR:
             vectors, target = target, np.unique(target, axis=0, return_inverse=True)[1].astype(np.float64)
-        elif rules.target == EVENT:
+        elif params.target == EVENT:
             rows = rows[np.argsort(target[rows], kind="stable")]
         two_valued = (np.isfinite(self._bins.edges).sum(axis=1) == 1) & ~has_missing & ~categorical
-        lists = list_indicators(codes, two_valued)
-        return Job(
-            self._engine(rules), Table(codes, categorical, has_missing, target, vectors, weight, rows, *lists), rules
+        listed_rows, listed_starts = list_indicators(codes, two_valued)
+        table = Table(
+            codes=codes,
+            categorical=categorical,
+            has_missing=has_missing,
+            target=target,
+            vectors=vectors,
+            weight=weight,
+            rows=rows,
+            listed_rows=listed_rows,
+            listed_starts=listed_starts,
         )
+        return Job(self._engine(params), table, params)
 
-    def _engine(self, rules: Rules) -> Any:
+    def _engine(self, params: TreeParams) -> Any:
         """Our grower, or scikit-learn's trees if they are asked for or a parameter needs them."""
         reasons = {
             "tree_engine='sklearn'": self.tree_engine == "sklearn",
@@ -144,7 +153,7 @@ class TreeModel(BaseEstimator):
             return depth_first.Grower
         if self._bins.categorical.any():
             raise ValueError(f"{reason} cannot split categorical columns: one-hot encode them, or do without it.")
-        if rules.target == VECTOR:
+        if params.target == VECTOR:
             raise ValueError(f"{reason} takes one column of y: fit each column apart, as sklearn.multioutput does.")
         from ml._kernels.growing.sklearn_trees import ScikitGrower
 
@@ -185,26 +194,31 @@ class TreeModel(BaseEstimator):
         """
         codes, leaves, n_threads = self._encode(X), self._leaves, count_threads(self.n_jobs)
         each = [shapley_values(self._trees, leaves.column(k), codes, n_threads) for k in range(leaves.width)]
-        return self._present(np.stack(each, axis=-1), total=0.0)
+        return self._format_output(np.stack(each, axis=-1), total=0.0)
 
     @property
     def expected_value_(self) -> Any:
         """The mean prediction over the trees' training samples."""
         check_is_fitted(self)
         leaves = self._leaves
-        value = self._present(np.array([expected_value(self._trees, leaves.column(k)) for k in range(leaves.width)]))
+        value = self._format_output(
+            np.array([expected_value(self._trees, leaves.column(k)) for k in range(leaves.width)])
+        )
         return float(value) if getattr(value, "ndim", 1) == 0 else value
 
     @property
     def n_leaves_(self) -> int:
         """The number of leaves in all trees together."""
         check_is_fitted(self)
-        return len(self._trees.grown.weight)
+        return len(self._trees.arrays.weight)
 
     def describe_tree(self, index: int = 0, depth: int = 3) -> dict[str, Any]:
-        """The top `depth` levels of splits of one tree, as nested dicts: see `ml.describing.describe`.
+        """The top `depth` levels of splits of one tree, as nested dicts.
 
-        Where a prediction has several classes or targets, a node's value is that of the last.
+        Every node has `weight` (its rows, as often as they were drawn), `value` (their mean prediction; of the last
+        class or target, if there are several) and `leaf` (its number, or None for a split). Splits within `depth` also
+        have `feature`, `missing_left`, `left`, `right`, and either `threshold` (values up to it go left; None if only
+        missing values go right) or `categories` (those that go left).
         """
         check_is_fitted(self)
         values = self._leaves.column(self._leaves.width - 1)

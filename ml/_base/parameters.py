@@ -1,4 +1,4 @@
-"""Checks of the estimators' parameters, and the rules for the grower that follow from them."""
+"""Checks of the estimators' parameters, and the grower's `TreeParams` that follow from them."""
 
 import math
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ml._kernels.layout import ENTROPY, NUMBER, POISSON, SQUARES, Rules
+from ml._kernels.layout import ENTROPY, NUMBER, POISSON, SQUARES, TreeParams
 
 Check = tuple[Callable[[Any], bool], str]
 
@@ -15,19 +15,19 @@ NO_LIMIT = 2**31 - 1
 CRITERIA = {"entropy": ENTROPY, "log_loss": ENTROPY, "poisson": POISSON}  # the rest are sums of squares
 
 
-def _whole(value: Any, least: float) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+def is_integer(value: Any, minimum: float) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= minimum
 
 
-def _between(value: Any, least: float, most: float) -> bool:
-    return isinstance(value, Real) and least <= float(value) <= most
+def is_between(value: Any, minimum: float, maximum: float) -> bool:
+    return isinstance(value, Real) and minimum <= float(value) <= maximum
 
 
-def _fraction(value: Any) -> bool:
-    return not isinstance(value, Integral) and _between(value, 0, 1) and value > 0
+def is_fraction(value: Any) -> bool:
+    return not isinstance(value, Integral) and is_between(value, 0, 1) and value > 0
 
 
-def _flag(value: Any) -> bool:
+def is_bool(value: Any) -> bool:
     return isinstance(value, bool | np.bool_)
 
 
@@ -44,29 +44,35 @@ def one_of(*names: str) -> Check:
 
 
 CHECKS: dict[str, Check] = {
-    "n_estimators": (lambda v: _whole(v, 1), "an integer of at least 1"),
-    "max_depth": (lambda v: v is None or _whole(v, 1), "None or an integer of at least 1"),
-    "max_leaf_nodes": (lambda v: v is None or _whole(v, 2), "None or an integer of at least 2"),
-    "min_samples_split": (lambda v: _whole(v, 2) or _fraction(v), "an integer of at least 2 or a fraction in (0, 1]"),
-    "min_samples_leaf": (lambda v: _whole(v, 1) or _fraction(v), "an integer of at least 1 or a fraction in (0, 1]"),
-    "min_events_leaf": (lambda v: _whole(v, 0), "an integer of at least 0"),
-    "min_weight_fraction_leaf": (lambda v: _between(v, 0, 0.5), "a number in [0, 0.5]"),
-    "min_impurity_decrease": (lambda v: _between(v, 0, math.inf), "a number of at least 0"),
-    "ccp_alpha": (lambda v: _between(v, 0, math.inf), "a number of at least 0"),
+    "n_estimators": (lambda v: is_integer(v, 1), "an integer of at least 1"),
+    "max_depth": (lambda v: v is None or is_integer(v, 1), "None or an integer of at least 1"),
+    "max_leaf_nodes": (lambda v: v is None or is_integer(v, 2), "None or an integer of at least 2"),
+    "min_samples_split": (
+        lambda v: is_integer(v, 2) or is_fraction(v),
+        "an integer of at least 2 or a fraction in (0, 1]",
+    ),
+    "min_samples_leaf": (
+        lambda v: is_integer(v, 1) or is_fraction(v),
+        "an integer of at least 1 or a fraction in (0, 1]",
+    ),
+    "min_events_leaf": (lambda v: is_integer(v, 0), "an integer of at least 0"),
+    "min_weight_fraction_leaf": (lambda v: is_between(v, 0, 0.5), "a number in [0, 0.5]"),
+    "min_impurity_decrease": (lambda v: is_between(v, 0, math.inf), "a number of at least 0"),
+    "ccp_alpha": (lambda v: is_between(v, 0, math.inf), "a number of at least 0"),
     "max_features": (
-        lambda v: v is None or _named(v, "sqrt", "log2") or _whole(v, 1) or _fraction(v),
+        lambda v: v is None or _named(v, "sqrt", "log2") or is_integer(v, 1) or is_fraction(v),
         "'sqrt', 'log2', None, an integer of at least 1 or a fraction in (0, 1]",
     ),
     "max_samples": (
-        lambda v: v is None or (_between(v, 0, 2**63) and not _flag(v) and v > 0),
+        lambda v: v is None or (is_between(v, 0, 2**63) and not is_bool(v) and v > 0),
         "None, an integer of at least 1 or a positive fraction of the rows",
     ),
-    "bootstrap": (_flag, "True or False"),
-    "warm_start": (_flag, "True or False"),
-    "low_memory": (_flag, "True or False"),
-    "verbose": (lambda v: _flag(v) or _whole(v, 0), "True, False or an integer of at least 0"),
-    "oob_score": (lambda v: _flag(v) or callable(v), "True, False or a function of (y, predictions)"),
-    "n_jobs": (lambda v: v is None or (_whole(v, -math.inf) and v != 0), "None or an integer other than 0"),
+    "bootstrap": (is_bool, "True or False"),
+    "warm_start": (is_bool, "True or False"),
+    "low_memory": (is_bool, "True or False"),
+    "verbose": (lambda v: is_bool(v) or is_integer(v, 0), "True, False or an integer of at least 0"),
+    "oob_score": (lambda v: is_bool(v) or callable(v), "True, False or a function of (y, predictions)"),
+    "n_jobs": (lambda v: v is None or (is_integer(v, -math.inf) and v != 0), "None or an integer other than 0"),
     "class_weight": (
         lambda v: v is None or isinstance(v, dict) or _dicts(v) or _named(v, "balanced", "balanced_subsample"),
         "None, a dict, a list of dicts, 'balanced' or 'balanced_subsample'",
@@ -95,12 +101,12 @@ def _count(value: Any, total: int, rounding: Callable[[float], int]) -> int:
     return min(int(value) if isinstance(value, Integral) else max(1, rounding(value * total)), NO_LIMIT)
 
 
-def make_rules(estimator: Any, n_rows: int, n_features: int) -> Rules:
-    """The rules that all estimators share. Each then sets those of its own kind of target."""
+def tree_params(estimator: Any, n_rows: int, n_features: int) -> TreeParams:
+    """The parameters that all estimators share. Each then sets those of its own kind of target."""
     by_name = {None: n_features, "sqrt": math.isqrt(n_features), "log2": max(1, int(math.log2(n_features)))}
     max_features = by_name.get(estimator.max_features) or _count(estimator.max_features, n_features, math.floor)
     min_leaf = _count(estimator.min_samples_leaf, n_rows, math.ceil)
-    return Rules(
+    return TreeParams(
         target=NUMBER,
         criterion=CRITERIA.get(estimator.criterion, SQUARES),
         n_outputs=1,

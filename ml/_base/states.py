@@ -25,11 +25,11 @@ def write(model: Any) -> dict[str, Any]:
         "estimator": type(model).__name__,
         "format": STATE_FORMAT,
         "parameters": plain(parameters),
-        "fitted": {name: _without_objects(getattr(model, name)) for name in names},
+        "fitted": {name: without_objects(getattr(model, name)) for name in names},
         "categories": plain(model._categories),
         "edges": model._bins.edges.copy(),
         "categorical": model._bins.categorical.copy(),
-        "trees": pack(model._trees.grown),
+        "trees": pack(model._trees.arrays),
     }
 
 
@@ -41,7 +41,7 @@ def read(kind: Any, state: dict[str, Any]) -> Any:
         model._bins, model._categories, model.n_features_in_ = bins, dict(state["categories"]), trees.n_features
         require(set(model._categories) <= set(np.flatnonzero(bins.categorical)), "labels belong to a numeric feature")
         for name in (*model._saved, *(name for name in OPTIONAL if name in fitted)):
-            setattr(model, name, _with_objects(fitted[name]))
+            setattr(model, name, with_objects(fitted[name]))
             require(
                 name not in PER_FEATURE or getattr(model, name).shape == (trees.n_features,), f"{name} is misshapen"
             )
@@ -60,16 +60,16 @@ def plain(value: Any) -> Any:
     return [plain(item) for item in value] if np.iterable(value) and not isinstance(value, str) else value
 
 
-def _without_objects(value: Any) -> Any:
+def without_objects(value: Any) -> Any:
     """An array of objects becomes a list. A list of arrays, such as the classes of several targets, stays one."""
     if isinstance(value, list):
-        return [_without_objects(item) for item in value]
+        return [without_objects(item) for item in value]
     return value.copy() if isinstance(value, np.ndarray) and value.dtype != object else plain(value)
 
 
-def _with_objects(value: Any) -> Any:
+def with_objects(value: Any) -> Any:
     if not isinstance(value, list):
         return value
     if value and isinstance(value[0], list | np.ndarray):
-        return [_with_objects(item) for item in value]
+        return [with_objects(item) for item in value]
     return np.array(value, object)

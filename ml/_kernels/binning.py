@@ -12,7 +12,6 @@ from ml._kernels.simd import count, load
 from ml._kernels.threads import in_blocks
 from ml._kernels.trees import require
 
-N_CUTS = MISSING - 1
 SORTED_AT_ONCE = 60_000  # values, on each thread
 GROUP = 16  # a value is compared with 16 signposts, then with the 16 edges of one group
 WIDTH_SHARE = 0.1  # the share of the cuts that is placed by distance rather than by rank
@@ -47,7 +46,11 @@ def _unpickle_bins(used: np.ndarray, counts: np.ndarray, categorical: np.ndarray
 
 
 def find_bins(
-    X: np.ndarray, categorical: np.ndarray, n_threads: int, rows: np.ndarray | slice = slice(None)
+    X: np.ndarray,
+    categorical: np.ndarray,
+    n_threads: int,
+    rows: np.ndarray | slice = slice(None),
+    max_bins: int = MISSING,
 ) -> tuple[Bins, np.ndarray]:
     """The bins for some `rows` of a float32 matrix, which may repeat, and which features have missing values there."""
     edges, has_missing = np.full((X.shape[1], CODES), np.inf, np.float32), np.zeros(X.shape[1], bool)
@@ -56,14 +59,16 @@ def find_bins(
         columns = X[rows, features].T.copy()
         columns.sort()  # NaN goes last
         has_missing[features] = np.isnan(columns[:, -1])
-        _cut_columns(columns, np.empty(columns.shape[1], np.uint32), np.empty(columns.shape[1]), edges[features])
+        _cut_columns(
+            columns, max_bins - 1, np.empty(columns.shape[1], np.uint32), np.empty(columns.shape[1]), edges[features]
+        )
 
     together = max(1, min(16, SORTED_AT_ONCE // len(X)))
     in_blocks(bin_features, X.shape[1], together, n_threads if X.size > 50_000 else 1)
-    for feature in np.flatnonzero(categorical):  # past 255 categories, the rarest count as missing
+    for feature in np.flatnonzero(categorical):  # past `max_bins` categories, the rarest count as missing
         column = X[rows, feature]
         values, counts = np.unique(column[np.isfinite(column)], return_counts=True)
-        common = np.sort(values[np.argsort(-counts, kind="stable")[:MISSING]])
+        common = np.sort(values[np.argsort(-counts, kind="stable")[:max_bins]])
         edges[feature] = np.pad(common, (0, CODES - len(common)), constant_values=np.inf)
     return Bins(edges, categorical), has_missing
 
@@ -83,7 +88,7 @@ def _count_distinct(column: np.ndarray, counts: np.ndarray) -> tuple[int, int]:
 
 
 @inline
-def _find_step(claims: np.ndarray) -> float:
+def _find_step(claims: np.ndarray, max_cuts: int) -> float:
     """The step at which the claims, each capped at one step, add up to all the cuts."""
     step, n_capped = np.inf, -1
     while True:
@@ -91,9 +96,9 @@ def _find_step(claims: np.ndarray) -> float:
         for claim in claims:
             capped += claim >= step
             rest += claim * (claim < step)
-        if capped <= n_capped or capped >= N_CUTS:
+        if capped <= n_capped or capped >= max_cuts:
             return step
-        step, n_capped = rest / (N_CUTS - capped), capped
+        step, n_capped = rest / (max_cuts - capped), capped
 
 
 @inline
@@ -103,7 +108,7 @@ def _between(low: float, high: float) -> np.float32:
 
 
 @kernel
-def _cut_columns(columns: np.ndarray, counts: np.ndarray, claims: np.ndarray, edges: np.ndarray) -> None:
+def _cut_columns(columns: np.ndarray, max_cuts: int, counts: np.ndarray, claims: np.ndarray, edges: np.ndarray) -> None:
     """Each gap between neighbouring values has a claim to a cut, and cuts fall at equal steps of the summed claims.
 
     A claim is capped at one step, which hands what a frequent value cannot use to the others.
@@ -111,7 +116,7 @@ def _cut_columns(columns: np.ndarray, counts: np.ndarray, claims: np.ndarray, ed
     for feature in range(len(columns)):
         values = columns[feature]
         n_values, n_rows = _count_distinct(values, counts)
-        if n_values <= N_CUTS + 1:
+        if n_values <= max_cuts + 1:
             for gap in range(n_values - 1):
                 edges[feature, gap] = _between(values[gap], values[gap + 1])
             continue
@@ -120,11 +125,11 @@ def _cut_columns(columns: np.ndarray, counts: np.ndarray, claims: np.ndarray, ed
         for gap in range(n_values - 1):
             width = np.float64(values[gap + 1]) - values[gap]
             claims[gap] = per_row * (counts[gap] + counts[gap + 1]) + per_width * width
-        step = _find_step(claims[: n_values - 1])
+        step = _find_step(claims[: n_values - 1], max_cuts)
         n_cuts, owed = 0, step / 2
         for gap in range(n_values - 1):
             owed += min(claims[gap], step)
-            if owed >= step and n_cuts < N_CUTS:
+            if owed >= step and n_cuts < max_cuts:
                 edges[feature, n_cuts] = _between(values[gap], values[gap + 1])
                 n_cuts, owed = n_cuts + 1, owed - step
 

@@ -26,12 +26,12 @@ from ml._kernels.trees import Trees
 PRODUCT, BELOW, INVERSE, EFFECT = range(4)
 # Per level: the node, how many children it has entered, the child that the row takes, and the level of the last
 # edge above that tests the same feature as the edge into this one (0 for none).
-PLACE, ENTERED, TAKEN, EARLIER = range(4)
+PLACE, ENTERED, TAKEN, PREVIOUS = range(4)
 SHARE, PASSES = range(2)  # z and o
 
 
 def expected_value(trees: Trees, values: np.ndarray) -> float:
-    weights, starts = trees.grown.weight.astype(np.float64), trees.first_leaves[:-1]
+    weights, starts = trees.arrays.weight.astype(np.float64), trees.first_leaves[:-1]
     return float(np.mean(np.add.reduceat(values * weights, starts) / np.add.reduceat(weights, starts)))
 
 
@@ -59,11 +59,11 @@ def _quadrature(n_points: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @inline
-def _descend(points: np.ndarray, terms: np.ndarray, level: int, earlier: int, share: float, passes: float) -> None:
+def _descend(points: np.ndarray, terms: np.ndarray, level: int, previous: int, share: float, passes: float) -> None:
     for q in range(0, len(points), LANES):
         factor = load(points, (q,)) * (passes - share) + share
         inverse = 1.0 / factor
-        product = load(terms, (level - 1, PRODUCT, q)) * load(terms, (earlier, INVERSE, q)) * factor
+        product = load(terms, (level - 1, PRODUCT, q)) * load(terms, (previous, INVERSE, q)) * factor
         store(terms, (level, PRODUCT, q), product)
         store(terms, (level, BELOW, q), full(0.0))
         store(terms, (level, INVERSE, q), inverse)
@@ -72,13 +72,13 @@ def _descend(points: np.ndarray, terms: np.ndarray, level: int, earlier: int, sh
 
 @inline
 def _ascend(
-    weights: np.ndarray, terms: np.ndarray, level: int, earlier: int, value: float, sums: np.ndarray, feature: int
+    weights: np.ndarray, terms: np.ndarray, level: int, previous: int, value: float, sums: np.ndarray, feature: int
 ) -> None:
     """Credit the edge into `level` to its feature. `value` is that of a leaf, or 0 for a split."""
     total = load(sums, (feature, 0))
     for q in range(0, len(weights), LANES):
         below = load(terms, (level, BELOW, q)) + load(terms, (level, PRODUCT, q)) * value
-        total += load(weights, (q,)) * below * (load(terms, (level, EFFECT, q)) - load(terms, (earlier, EFFECT, q)))
+        total += load(weights, (q,)) * below * (load(terms, (level, EFFECT, q)) - load(terms, (previous, EFFECT, q)))
         store(terms, (level - 1, BELOW, q), load(terms, (level - 1, BELOW, q)) + below)
     store(sums, (feature, 0), total)
 
@@ -113,19 +113,19 @@ def _explain(
                 if child != place and entered < 2:
                     if entered == 0:
                         path[level, TAKEN] = goes_right(nodes, numbers, subsets, place, codes[row, feature])
-                    earlier = last_tested[feature]
-                    share = max(odds[earlier, SHARE] * covers[child + entered] / covers[place], 1e-100)
-                    passes = odds[earlier, PASSES] * (path[level, TAKEN] == entered)
+                    previous = last_tested[feature]
+                    share = max(odds[previous, SHARE] * covers[child + entered] / covers[place], 1e-100)
+                    passes = odds[previous, PASSES] * (path[level, TAKEN] == entered)
                     path[level, ENTERED] += 1
                     level += 1
-                    path[level, PLACE], path[level, ENTERED], path[level, EARLIER] = child + entered, 0, earlier
+                    path[level, PLACE], path[level, ENTERED], path[level, PREVIOUS] = child + entered, 0, previous
                     odds[level, SHARE], odds[level, PASSES], last_tested[feature] = share, passes, level
-                    _descend(points, terms, level, earlier, share, passes)
+                    _descend(points, terms, level, previous, share, passes)
                 elif level:
-                    feature, earlier = nodes[path[level - 1, PLACE]].feature, path[level, EARLIER]
+                    feature, previous = nodes[path[level - 1, PLACE]].feature, path[level, PREVIOUS]
                     value = values[numbers[place]] if child == place else 0.0
-                    _ascend(weights, terms, level, earlier, value, sums, feature)
-                    last_tested[feature] = earlier
+                    _ascend(weights, terms, level, previous, value, sums, feature)
+                    last_tested[feature] = previous
                     level -= 1
                 else:
                     break

@@ -18,7 +18,7 @@ SUBSET_BYTES = CODES // 8  # a categorical split has a bit for each code, set if
 
 # What a row adds to a bin: a number (or one of two classes), a class, an event, or several numbers.
 NUMBER, CLASS, EVENT, VECTOR = range(4)
-# How a cut is scored from those sums: see `ml.criteria`.
+# How a cut is scored from those sums: see `growing.criteria`.
 SQUARES, ENTROPY, POISSON = range(3)
 
 # A row being grown on is one vector of four floats, so one instruction adds it to a bin or moves it to a child.
@@ -57,7 +57,7 @@ class Table(NamedTuple):
         return self.vectors if len(self.vectors) else self.target
 
 
-class Rules(NamedTuple):
+class TreeParams(NamedTuple):
     """How to grow a tree, with every fraction already turned into a number."""
 
     target: int  # NUMBER, CLASS, EVENT or VECTOR
@@ -127,7 +127,7 @@ class Workspace(NamedTuple):
     small_kinds: np.ndarray  # float32: the side to which that lane sends them
 
 
-class Grown(NamedTuple):
+class TreeArrays(NamedTuple):
     """Trees as the grower writes them and as they are saved: node after node, each before its left then right subtree.
 
     That order implies the links, so batches of trees join by concatenation and no saved index can point astray.

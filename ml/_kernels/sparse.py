@@ -11,11 +11,15 @@ from ml._kernels.layout import MISSING
 DENSE_AT_ONCE = 2_000_000  # values
 
 
-def find_bins(X: Any, categorical: np.ndarray, n_threads: int, rows: np.ndarray | slice) -> tuple[Bins, np.ndarray]:
+def find_bins(
+    X: Any, categorical: np.ndarray, n_threads: int, rows: np.ndarray | slice, max_bins: int = MISSING
+) -> tuple[Bins, np.ndarray]:
     """As `binning.find_bins`, a few columns at a time."""
     X, step = X.tocsc(), max(n_threads, DENSE_AT_ONCE // X.shape[0])
     blocks = [slice(first, first + step) for first in range(0, X.shape[1], step)]
-    found = [binning.find_bins(X[:, block].toarray(), categorical[block], n_threads, rows) for block in blocks]
+    found = [
+        binning.find_bins(X[:, block].toarray(), categorical[block], n_threads, rows, max_bins) for block in blocks
+    ]
     edges = np.concatenate([bins.edges for bins, _ in found])
     return Bins(edges, categorical), np.concatenate([has_missing for _, has_missing in found])
 

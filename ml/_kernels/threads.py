@@ -35,8 +35,8 @@ def run_all(function: Callable[[Item], Result], items: Sequence[Item], n_threads
         return list(pool.map(function, items))  # on Ctrl-C, map cancels the items that have not begun
 
 
-def in_blocks(function: Callable[[slice], Result], n_rows: int, most: int, n_threads: int) -> list[Result]:
-    """Call `function` on equal slices of at most `most` rows, the same number of them for each thread."""
-    n_blocks = n_threads * max(1, -(-n_rows // (most * n_threads)))
+def in_blocks(function: Callable[[slice], Result], n_rows: int, max_rows: int, n_threads: int) -> list[Result]:
+    """Call `function` on equal slices of at most `max_rows` rows, the same number of them for each thread."""
+    n_blocks = n_threads * max(1, -(-n_rows // (max_rows * n_threads)))
     size = max(1, -(-n_rows // n_blocks))
     return run_all(function, [slice(start, start + size) for start in range(0, n_rows, size)], n_threads)

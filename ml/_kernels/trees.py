@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ml._kernels.compiling import kernel
-from ml._kernels.layout import CATEGORICAL, LEAF, SUBSET_BYTES, Grown
+from ml._kernels.layout import CATEGORICAL, LEAF, SUBSET_BYTES, TreeArrays
 
 # Eight bytes. `child` is the left child, with the right one next to it. A leaf is its own child and sends all left.
 NODE = np.dtype([("child", np.uint32), ("feature", np.uint16), ("threshold", np.uint8), ("kind", np.uint8)], align=True)
@@ -16,30 +16,30 @@ MAX_NODES = 2**31 - 1
 class Trees:
     """The nodes of all trees in one array, where a child always comes after its parent."""
 
-    def __init__(self, grown: Grown, n_features: int) -> None:
-        _check(grown, n_features)
-        self.grown, self.n_features = grown, n_features
-        self.width = max(1, len(grown.mean) // len(grown.weight))  # the numbers in each leaf's mean
-        n_trees = len(grown.weight) - len(grown.feature)
-        self.nodes = np.empty(len(grown.kind), NODE)
+    def __init__(self, arrays: TreeArrays, n_features: int) -> None:
+        _check(arrays, n_features)
+        self.arrays, self.n_features = arrays, n_features
+        self.width = max(1, len(arrays.mean) // len(arrays.weight))  # the numbers in each leaf's mean
+        n_trees = len(arrays.weight) - len(arrays.feature)
+        self.nodes = np.empty(len(arrays.kind), NODE)
         self.roots = np.empty(n_trees, np.uint32)
-        self.subsets = grown.subset.reshape(-1, SUBSET_BYTES)
+        self.subsets = arrays.subset.reshape(-1, SUBSET_BYTES)
         self.numbers = np.empty(len(self.nodes), np.uint32)  # a leaf's own number, or a categorical split's subset's
         self.depths = np.zeros(n_trees, np.int64)
-        stack = np.empty((len(grown.feature) + 2, 2), np.int32)
-        arrays = (self.nodes, self.roots, self.numbers, self.depths, stack)
-        require(_link(grown.kind, grown.feature, grown.threshold, *arrays), "the nodes do not form whole trees")
+        stack = np.empty((len(arrays.feature) + 2, 2), np.int32)
+        fields = (self.nodes, self.roots, self.numbers, self.depths, stack)
+        require(_link(arrays.kind, arrays.feature, arrays.threshold, *fields), "the nodes do not form whole trees")
 
     def __len__(self) -> int:
         return len(self.roots)
 
     def __reduce__(self) -> tuple:
-        return unpack, (pack(self.grown), self.n_features)
+        return unpack, (pack(self.arrays), self.n_features)
 
     @cached_property
     def covers(self) -> np.ndarray:
         """The training weight that reached each node."""
-        return self.sum_upwards(self.grown.weight)
+        return self.sum_upwards(self.arrays.weight)
 
     @cached_property
     def first_leaves(self) -> np.ndarray:
@@ -48,21 +48,21 @@ class Trees:
 
     def tally_starts(self) -> np.ndarray:
         """Where each leaf's tally begins, then where the last one ends."""
-        starts = np.zeros(len(self.grown.tally_size) + 1, np.int64)
-        np.cumsum(self.grown.tally_size, dtype=np.int64, out=starts[1:])
+        starts = np.zeros(len(self.arrays.tally_size) + 1, np.int64)
+        np.cumsum(self.arrays.tally_size, dtype=np.int64, out=starts[1:])
         return starts
 
     def apart(self) -> Iterator["Trees"]:
         """Each tree as a forest of its own."""
-        grown, leaves = self.grown, self.first_leaves
+        arrays, leaves = self.arrays, self.first_leaves
         splits = leaves - np.arange(len(leaves))
         nodes = leaves + splits
-        subsets = SUBSET_BYTES * np.searchsorted(np.flatnonzero(grown.kind == CATEGORICAL), nodes)
-        tallies = self.tally_starts()[leaves] if len(grown.tally_size) else 0 * leaves
+        subsets = SUBSET_BYTES * np.searchsorted(np.flatnonzero(arrays.kind == CATEGORICAL), nodes)
+        tallies = self.tally_starts()[leaves] if len(arrays.tally_size) else 0 * leaves
         starts = (nodes, splits, splits, subsets, leaves, leaves * self.width, leaves, tallies, tallies)
         for tree in range(len(self)):
-            arrays = (array[start[tree] : start[tree + 1]] for array, start in zip(grown, starts, strict=True))
-            yield Trees(Grown(*arrays), self.n_features)
+            fields = (array[start[tree] : start[tree + 1]] for array, start in zip(arrays, starts, strict=True))
+            yield Trees(TreeArrays(*fields), self.n_features)
 
     def sum_upwards(self, leaf_amounts: np.ndarray) -> np.ndarray:
         """For each node, the sum of an amount over the leaves below it."""
@@ -89,53 +89,53 @@ def narrow(array: np.ndarray) -> np.ndarray:
     return array.copy()
 
 
-def join(batches: list[Grown]) -> Grown:
-    return Grown(*(np.concatenate(arrays) for arrays in zip(*batches, strict=True)))
+def join(batches: list[TreeArrays]) -> TreeArrays:
+    return TreeArrays(*(np.concatenate(fields) for fields in zip(*batches, strict=True)))
 
 
-def pack(grown: Grown) -> dict[str, np.ndarray]:
+def pack(arrays: TreeArrays) -> dict[str, np.ndarray]:
     """The arrays to save. A leaf's mean is often a small whole total over its weight, and then saved as that."""
-    arrays = grown._asdict()
-    if len(grown.mean) == len(grown.weight):
-        totals = np.rint(grown.mean * grown.weight)
-        if np.array_equal(totals / grown.weight, grown.mean):
-            del arrays["mean"]
-            arrays["total"] = totals
-    return {name: narrow(array) for name, array in arrays.items()}
+    fields = arrays._asdict()
+    if len(arrays.mean) == len(arrays.weight):
+        totals = np.rint(arrays.mean * arrays.weight)
+        if np.array_equal(totals / arrays.weight, arrays.mean):
+            del fields["mean"]
+            fields["total"] = totals
+    return {name: narrow(array) for name, array in fields.items()}
 
 
 def unpack(saved: dict[str, np.ndarray], n_features: int) -> Trees:
     for name, array in saved.items():
         kinds = "uf" if name in ("weight", "mean", "total", "tally_weight") else "u"
         require(isinstance(array, np.ndarray) and array.ndim == 1 and array.dtype.kind in kinds, f"{name} is malformed")
-    arrays = dict(saved)
-    if "total" in arrays:
-        require(np.all(arrays["weight"] > 0), "a leaf has no weight")
-        arrays["mean"] = arrays.pop("total").astype(np.float64) / arrays["weight"]
-    arrays["mean"] = arrays["mean"].astype(np.float64)
+    fields = dict(saved)
+    if "total" in fields:
+        require(np.all(fields["weight"] > 0), "a leaf has no weight")
+        fields["mean"] = fields.pop("total").astype(np.float64) / fields["weight"]
+    fields["mean"] = fields["mean"].astype(np.float64)
     for name, dtype in [("kind", np.uint8), ("feature", np.uint16), ("threshold", np.uint8), ("subset", np.uint8)]:
-        arrays[name] = arrays[name].astype(dtype, casting="safe")
-    return Trees(Grown(**arrays), n_features)
+        fields[name] = fields[name].astype(dtype, casting="safe")
+    return Trees(TreeArrays(**fields), n_features)
 
 
-def _check(grown: Grown, n_features: int) -> None:
-    if len(grown.kind) > MAX_NODES:
+def _check(arrays: TreeArrays, n_features: int) -> None:
+    if len(arrays.kind) > MAX_NODES:
         raise ValueError(f"A forest holds at most {MAX_NODES:,} nodes. Grow fewer trees, or raise min_samples_leaf.")
-    n_leaves = np.count_nonzero(grown.kind == LEAF)
-    n_splits = len(grown.kind) - n_leaves
-    require(n_leaves > n_splits and grown.kind.max() <= LEAF, "the nodes do not form whole trees")
-    require(len(grown.feature) == len(grown.threshold) == n_splits, "the splits do not match the nodes")
-    require(not n_splits or grown.feature.max() < n_features, "a split names a feature that does not exist")
-    require(len(grown.subset) == SUBSET_BYTES * np.count_nonzero(grown.kind == CATEGORICAL), "a subset is lost")
-    require(len(grown.weight) == n_leaves, "the weights do not match the leaves")
-    n_tallies = 0 if len(grown.mean) else n_leaves
+    n_leaves = np.count_nonzero(arrays.kind == LEAF)
+    n_splits = len(arrays.kind) - n_leaves
+    require(n_leaves > n_splits and arrays.kind.max() <= LEAF, "the nodes do not form whole trees")
+    require(len(arrays.feature) == len(arrays.threshold) == n_splits, "the splits do not match the nodes")
+    require(not n_splits or arrays.feature.max() < n_features, "a split names a feature that does not exist")
+    require(len(arrays.subset) == SUBSET_BYTES * np.count_nonzero(arrays.kind == CATEGORICAL), "a subset is lost")
+    require(len(arrays.weight) == n_leaves, "the weights do not match the leaves")
+    n_tallies = 0 if len(arrays.mean) else n_leaves
     require(
-        len(grown.mean) % n_leaves == 0 and len(grown.tally_size) == n_tallies, "the values do not match the leaves"
+        len(arrays.mean) % n_leaves == 0 and len(arrays.tally_size) == n_tallies, "the values do not match the leaves"
     )
-    require(grown.tally_size.max(initial=0) <= len(grown.tally_label), "a tally is too long")
-    require(grown.tally_size.sum() == len(grown.tally_label) == len(grown.tally_weight), "a tally is incomplete")
-    require(not len(grown.mean) or np.isfinite([grown.mean.min(), grown.mean.max()]).all(), "a value is not finite")
-    for amounts in (grown.weight, grown.tally_size, grown.tally_weight):
+    require(arrays.tally_size.max(initial=0) <= len(arrays.tally_label), "a tally is too long")
+    require(arrays.tally_size.sum() == len(arrays.tally_label) == len(arrays.tally_weight), "a tally is incomplete")
+    require(not len(arrays.mean) or np.isfinite([arrays.mean.min(), arrays.mean.max()]).all(), "a value is not finite")
+    for amounts in (arrays.weight, arrays.tally_size, arrays.tally_weight):
         require(not len(amounts) or 0 < amounts.min() <= float(amounts.max()) < 2.0**500, "a leaf has no usable weight")
 
 

@@ -1,4 +1,4 @@
-"""Judging each training row by the trees whose bootstrap samples left it out."""
+"""Predicting each training row with the trees whose bootstrap samples left it out."""
 
 import warnings
 import zlib
@@ -31,8 +31,8 @@ class OutOfBag(TreeModel):
 
     _checksum: int | None = None  # of the training codes, if every tree's sample can be drawn again
 
-    def _record_out_of_bag(self, means: np.ndarray, target: np.ndarray, judged: np.ndarray) -> None:
-        """Set `oob_score_` and the out-of-bag predictions. Rows outside `judged` were in every sample."""
+    def _record_out_of_bag(self, means: np.ndarray, target: np.ndarray, has_oob: np.ndarray) -> None:
+        """Set `oob_score_` and the out-of-bag predictions. Rows outside `has_oob` were in every sample."""
         raise NotImplementedError
 
     def _truth(self, y: Any) -> np.ndarray:
@@ -54,10 +54,10 @@ class OutOfBag(TreeModel):
         drawn_from: Any = None if np.array_equal(rows, np.arange(len(codes))) else narrow(rows)
         if not n_old:
             self._checksum, self._n_rows, self._drawn_from = checksum, len(codes), drawn_from
-            self._seeds, self._n_draws = seeds, job.rules.n_draws
+            self._seeds, self._n_draws = seeds, job.params.n_draws
         elif (
             self._checksum == checksum
-            and self._n_draws == job.rules.n_draws
+            and self._n_draws == job.params.n_draws
             and np.array_equal(self._drawn_from, drawn_from)
         ):
             self._seeds = np.append(self._seeds, seeds)
@@ -65,14 +65,14 @@ class OutOfBag(TreeModel):
             self._checksum = None
 
     def _score_out_of_bag(self, table: Table) -> None:
-        means = self._out_of_bag(table.codes, self._leaves, self._voters())
-        judged = ~np.isnan(means[:, 0])
-        if not judged.all():
-            message = f"{np.count_nonzero(~judged)} rows were in every tree's sample, so their out-of-bag"
+        means = self._out_of_bag(table.codes, self._leaves, self._oob_bits())
+        has_oob = ~np.isnan(means[:, 0])
+        if not has_oob.all():
+            message = f"{np.count_nonzero(~has_oob)} rows were in every tree's sample, so their out-of-bag"
             warnings.warn(f"{message} predictions are NaN. More trees would leave none.", stacklevel=4)
-        if not judged.any():
+        if not has_oob.any():
             raise ValueError("No row was left out of any tree's sample: oob_score needs more rows or more trees.")
-        self._record_out_of_bag(means, table.truth, judged)
+        self._record_out_of_bag(means, table.truth, has_oob)
 
     def _check_samples_known(self) -> None:
         check_is_fitted(self)
@@ -97,7 +97,7 @@ class OutOfBag(TreeModel):
         self._check_samples_known()
         return count_draws(self._seeds[tree], self._n_draws, self._drawn_from, self._n_rows)
 
-    def _voters(self) -> np.ndarray:
+    def _oob_bits(self) -> np.ndarray:
         """`oob_mask`, eight trees to a byte."""
         self._check_samples_known()
 
@@ -111,7 +111,7 @@ class OutOfBag(TreeModel):
 
     def oob_mask(self) -> np.ndarray:
         """(training rows, trees): True where the tree never saw the row."""
-        return np.unpackbits(self._voters(), axis=1, count=len(self._trees), bitorder="little").view(bool)
+        return np.unpackbits(self._oob_bits(), axis=1, count=len(self._trees), bitorder="little").view(bool)
 
     def _training_codes(self, X: Any) -> np.ndarray:
         self._check_samples_known()
@@ -134,9 +134,9 @@ class OutOfBag(TreeModel):
             rows = np.flatnonzero(self.in_bag_counts(tree) == 0)
             sums[rows] = sums.take(rows, axis=0) + leaves.dense(reached[rows])
             votes[rows] += 1
-            judged = slice(None) if votes.all() else np.flatnonzero(votes)
+            has_oob = slice(None) if votes.all() else np.flatnonzero(votes)
             if votes.any():
-                errors[tree] = self._error(sums[judged] / votes[judged, None], truth[judged])
+                errors[tree] = self._error(sums[has_oob] / votes[has_oob, None], truth[has_oob])
         return errors
 
     def _leaves_by_tree(self, codes: np.ndarray) -> Iterator[np.ndarray]:
@@ -152,10 +152,10 @@ class OutOfBag(TreeModel):
 
         The loss is the Brier score, the mean squared error, or one minus the concordance.
         """
-        codes, truth, voters = self._training_codes(X), self._truth(y), self._voters()
+        codes, truth, voters = self._training_codes(X), self._truth(y), self._oob_bits()
         check_consistent_length(codes, truth)
-        judged, random = voters.any(axis=1), check_random_state(random_state)
-        codes, truth, voters = codes[judged], truth[judged], voters[judged]
+        has_oob, random = voters.any(axis=1), check_random_state(random_state)
+        codes, truth, voters = codes[has_oob], truth[has_oob], voters[has_oob]
 
         def loss() -> float:
             return self._loss(self._out_of_bag(codes, self._leaves, voters), truth)

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from ml._base.docstrings import documented
 from ml._kernels.compiling import kernel
-from ml._kernels.layout import EVENT, Rules
+from ml._kernels.layout import EVENT, TreeParams
 from ml._kernels.predicting import inference
 from ml._kernels.predicting.inference import Leaves
 from ml._kernels.threads import count_threads
 from ml._kernels.trees import Trees, require
-from ml.forest.base import Forest
+from ml.forest.regression import LeafValuesMixin
 from ml.metrics import concordance_index
 
 MAX_CAUSES = 16
@@ -34,11 +35,13 @@ class StepFunction:
         return f"StepFunction(x={self.x!r}, y={self.y!r})"
 
 
-class RandomSurvivalForest(Forest):
-    """Log-rank trees on bootstrap samples. The parameters are described in docs/library.md.
+@documented
+class RandomSurvivalForest(LeafValuesMixin):
+    """A random survival forest with competing risks: log-rank trees on bootstrap samples.
 
     `y` is a structured array of (event, time). The event is a boolean, or an integer: 0 for censored, 1 for the event
-    of interest, 2 and up for competing events. Curves have a value for each of `unique_times_`.
+    of interest, 2 and up for competing events. Curves have a value for each of `unique_times_`. `predict`
+    gives a risk score, and `predict_survival_function` and `predict_cumulative_incidence` give curves.
     """
 
     criterion = "log_rank"
@@ -69,7 +72,7 @@ class RandomSurvivalForest(Forest):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self._keep(locals())
+        self._store_params(locals())
 
     def _truth(self, y: Any) -> np.ndarray:
         """(rows, 2): event and time."""
@@ -91,7 +94,7 @@ class RandomSurvivalForest(Forest):
         self.n_causes_ = max(int(event.max()), np.size(self.cause_weights))
         return time_index * (self.n_causes_ + 1) + event
 
-    def _adapt(self, rules: Rules, target: np.ndarray, weight: np.ndarray) -> tuple[Rules, np.ndarray]:
+    def _configure(self, params: TreeParams, target: np.ndarray, weight: np.ndarray) -> tuple[TreeParams, np.ndarray]:
         if self.min_weight_fraction_leaf:
             raise ValueError(
                 "min_weight_fraction_leaf must be 0 for survival: give min_samples_leaf a fraction instead."
@@ -101,15 +104,15 @@ class RandomSurvivalForest(Forest):
             wanted = f"{self.n_causes_} numbers, one for each cause, none negative and not all zero"
             raise ValueError(f"cause_weights must be {wanted}, but is {self.cause_weights!r}.")
         own = {"n_outputs": self.n_causes_, "min_events": int(self.min_events_leaf), "cause_weights": causes}
-        return rules._replace(target=EVENT, **own), weight  # type: ignore[arg-type]
+        return params._replace(target=EVENT, **own), weight  # type: ignore[arg-type]
 
     def _make_leaves(self, voting: str) -> Leaves:
         """Each leaf's risk: its cumulative incidence of cause 1, summed over the times."""
-        times, grown = self.unique_times_, self._trees.grown
+        times, arrays = self.unique_times_, self._trees.arrays
         require(times.ndim == 1 and len(times) and (np.diff(times) > 0).all(), "the times are out of order")
         require(isinstance(self.n_causes_, int) and 1 <= self.n_causes_ <= MAX_CAUSES, "the causes are miscounted")
         n_labels = len(times) * (self.n_causes_ + 1)
-        require(len(grown.tally_label) and grown.tally_label.max() < n_labels, "a leaf has an unknown time")
+        require(len(arrays.tally_label) and arrays.tally_label.max() < n_labels, "a leaf has an unknown time")
         return Leaves(_estimate(self._trees, len(times), self.n_causes_, hazard=False, keep=False)[1])
 
     def _jumps(self, hazard: bool = False) -> Leaves:
@@ -186,12 +189,12 @@ class RandomSurvivalForest(Forest):
     def oob_cumulative_incidence(self, X: Any) -> np.ndarray:
         """(rows, causes, times) for the training rows, each from the trees that never saw it; NaN if there are none."""
         codes = self._training_codes(X)
-        return self._accumulate(self._out_of_bag(codes, self._jumps(), self._voters()))
+        return self._accumulate(self._out_of_bag(codes, self._jumps(), self._oob_bits()))
 
-    def _record_out_of_bag(self, means: np.ndarray, target: np.ndarray, judged: np.ndarray) -> None:
+    def _record_out_of_bag(self, means: np.ndarray, target: np.ndarray, has_oob: np.ndarray) -> None:
         self.oob_prediction_ = means[:, 0]
-        time_index, event = np.divmod(target[judged], self.n_causes_ + 1)
-        self.oob_score_ = concordance_index(event, time_index, self.oob_prediction_[judged])
+        time_index, event = np.divmod(target[has_oob], self.n_causes_ + 1)
+        self.oob_score_ = concordance_index(event, time_index, self.oob_prediction_[has_oob])
 
     def _error(self, means: np.ndarray, truth: np.ndarray) -> float:
         return 1 - concordance_index(truth[:, 0], truth[:, 1], means[:, 0])
@@ -199,14 +202,14 @@ class RandomSurvivalForest(Forest):
 
 def _estimate(trees: Trees, n_times: int, n_causes: int, hazard: bool, keep: bool) -> tuple[Leaves, np.ndarray]:
     """Each leaf's jumps, if they are to be kept, and its risk. Tallies are stored narrow, so widened piece by piece."""
-    grown, starts = trees.grown, trees.tally_starts()
-    n_entries = len(grown.tally_label) if keep else 0
+    arrays, starts = trees.arrays, trees.tally_starts()
+    n_entries = len(arrays.tally_label) if keep else 0
     jumps = Leaves(np.empty(n_entries), starts, np.empty(n_entries, np.uint32), n_causes * n_times)
     risks = np.empty(len(starts) - 1)
     for first in range(0, len(risks), 65_536):
         piece = starts[first : first + 65_537]
         entries = slice(piece[0], piece[-1])
-        columns, values = grown.tally_label[entries].astype(np.uint32), grown.tally_weight[entries].astype(np.float64)
+        columns, values = arrays.tally_label[entries].astype(np.uint32), arrays.tally_weight[entries].astype(np.float64)
         _tallies_to_jumps(piece - piece[0], columns, values, n_times, n_causes, hazard, risks[first:])
         if keep:
             jumps.columns[entries], jumps.values[entries] = columns, values

@@ -11,7 +11,7 @@ from ml._base.model import TreeModel
 from ml._kernels.growing.pruning import weakest_links
 
 
-class LoneTree(TreeModel):
+class BaseDecisionTree(TreeModel):
     """A task supplies `_root_impurity`."""
 
     def _root_impurity(self, target: np.ndarray, weight: np.ndarray) -> float:
@@ -33,8 +33,8 @@ class LoneTree(TreeModel):
         """The `ccp_alphas` at which a tree of this data shrinks, from 0, and its leaves' total `impurities` at each."""
         model = clone(self).set_params(ccp_alpha=0.0)
         job = model._prepare(X, y, sample_weight)
-        tree, gains = job.engine(job.table, job.rules, 1).grow_one(model._draw_seeds()[0], np.zeros(1, bool))
-        alphas, losses = weakest_links(tree, np.maximum(gains, 0) / (job.rules.unit * tree.weight.sum()))
+        tree, gains = job.engine(job.table, job.params, 1).grow_one(model._draw_seeds()[0], np.zeros(1, bool))
+        alphas, losses = weakest_links(tree, np.maximum(gains, 0) / (job.params.unit * tree.weight.sum()))
         unpruned = max(model._root_impurity(job.table.truth, job.table.weight) - losses.sum(), 0.0)
         return Bunch(ccp_alphas=np.append(0.0, alphas), impurities=np.cumsum(np.append(unpruned, losses)))
 

@@ -33,17 +33,17 @@ from ml._kernels.layout import (
     SUM,
     VECTOR,
     WEIGHT,
-    Rules,
     Table,
+    TreeParams,
     Workspace,
     row_of,
 )
 from ml._kernels.simd import full, load, load_down, log, store, where
 
 
-def bin_width(rules: Rules) -> int:
+def bin_width(params: TreeParams) -> int:
     """How many sums a bin holds: the common lanes, then one per class or target, or two per competing cause."""
-    extra = {CLASS: rules.n_outputs, VECTOR: rules.n_outputs, EVENT: 2 * (rules.n_outputs - 1)}.get(rules.target, 0)
+    extra = {CLASS: params.n_outputs, VECTOR: params.n_outputs, EVENT: 2 * (params.n_outputs - 1)}.get(params.target, 0)
     return LANES + -(-extra // LANES) * LANES
 
 
@@ -63,12 +63,12 @@ def _term(left: np.ndarray, cut: int, last: int, lane: int) -> Any:
 
 
 @inline
-def _squares(rules: Rules, left: np.ndarray, cut: int, last: int) -> Any:
+def _squares(params: TreeParams, left: np.ndarray, cut: int, last: int) -> Any:
     total_weight = left[last, WEIGHT]
     weight = load_down(left, (cut, WEIGHT))
     squares = full(0.0)
-    for lane in range(LANES, LANES + rules.n_outputs):
-        if left[last, lane] > 0 or rules.target == VECTOR:
+    for lane in range(LANES, LANES + params.n_outputs):
+        if left[last, lane] > 0 or params.target == VECTOR:
             excess = load_down(left, (cut, lane)) * total_weight - weight * left[last, lane]
             squares += excess * excess
     spread = weight * (total_weight - weight) * total_weight
@@ -76,15 +76,15 @@ def _squares(rules: Rules, left: np.ndarray, cut: int, last: int) -> Any:
 
 
 @inline
-def _deviance(rules: Rules, left: np.ndarray, cut: int, last: int) -> Any:
+def _deviance(params: TreeParams, left: np.ndarray, cut: int, last: int) -> Any:
     total_weight, weight = left[last, WEIGHT], load_down(left, (cut, WEIGHT))
     gain, allowed = full(0.0), weight > 0.0
-    for output in range(rules.n_outputs):
-        lane = SUM if rules.target == NUMBER else LANES + output
+    for output in range(params.n_outputs):
+        lane = SUM if params.target == NUMBER else LANES + output
         total, seen = left[last, lane], load_down(left, (cut, lane))
-        if rules.target == NUMBER and output == 1:  # the other of two classes
+        if params.target == NUMBER and output == 1:  # the other of two classes
             total, seen = total_weight - total, weight - seen
-        if rules.criterion == POISSON:  # a leaf may not predict 0
+        if params.criterion == POISSON:  # a leaf may not predict 0
             allowed = allowed & (seen > 1e-12 * total) & (total - seen > 1e-12 * total)
         if total > 0:
             expected = weight * (total / total_weight)
@@ -95,25 +95,25 @@ def _deviance(rules: Rules, left: np.ndarray, cut: int, last: int) -> Any:
 
 
 @inline
-def _both_reach(left: np.ndarray, cut: int, last: int, lane: int, least: float) -> Any:
+def _both_reach(left: np.ndarray, cut: int, last: int, lane: int, minimum: float) -> Any:
     amount = load_down(left, (cut, lane))
-    return (amount >= least) & (left[last, lane] - amount >= least)
+    return (amount >= minimum) & (left[last, lane] - amount >= minimum)
 
 
 @inline
-def cut_gains(rules: Rules, left: np.ndarray, cut: int, last: int, min_weight: float) -> Any:
+def cut_gains(params: TreeParams, left: np.ndarray, cut: int, last: int, min_weight: float) -> Any:
     """The gains of four cuts from `cut` on, or -1 where a side is too small. `left[last]` holds the node's totals."""
-    allowed = _both_reach(left, cut, last, COUNT, rules.min_leaf)
-    if rules.target == EVENT:
+    allowed = _both_reach(left, cut, last, COUNT, params.min_leaf)
+    if params.target == EVENT:
         gain = full(0.0)
-        for cause in range(rules.n_outputs):
-            gain += _term(left, cut, last, _expected_lane(cause)) * rules.cause_weights[cause]
-        return where(allowed & _both_reach(left, cut, last, N_EVENTS, rules.min_events) & (gain > 0.0), gain, -1.0)
+        for cause in range(params.n_outputs):
+            gain += _term(left, cut, last, _expected_lane(cause)) * params.cause_weights[cause]
+        return where(allowed & _both_reach(left, cut, last, N_EVENTS, params.min_events) & (gain > 0.0), gain, -1.0)
     allowed = allowed & _both_reach(left, cut, last, WEIGHT, min_weight)
-    if rules.criterion != SQUARES:
-        return where(allowed, _deviance(rules, left, cut, last), -1.0)
-    if rules.target != NUMBER:
-        return where(allowed, _squares(rules, left, cut, last), -1.0)
+    if params.criterion != SQUARES:
+        return where(allowed, _deviance(params, left, cut, last), -1.0)
+    if params.target != NUMBER:
+        return where(allowed, _squares(params, left, cut, last), -1.0)
     return where(allowed, _term(left, cut, last, WEIGHT), -1.0)
 
 
@@ -128,29 +128,29 @@ def is_pure(table: Table, rows: np.ndarray) -> bool:
 
 
 @inline
-def prepare_vectors(table: Table, rules: Rules, work: Workspace, rows: np.ndarray) -> None:
+def prepare_vectors(table: Table, params: TreeParams, work: Workspace, rows: np.ndarray) -> None:
     """Write each row's weighted targets to `work.addends`: for squares, relative to the first row's, to save digits."""
-    first, relative = row_of(rows, 0), rules.criterion == SQUARES
+    first, relative = row_of(rows, 0), params.criterion == SQUARES
     for i in range(len(rows)):
-        row, factor = row_of(rows, i), rows[i, WEIGHT] * rules.scale
+        row, factor = row_of(rows, i), rows[i, WEIGHT] * params.scale
         store(work.addends, (i, 0), load(rows, (i, 0)))
-        for k in range(rules.n_outputs):
+        for k in range(params.n_outputs):
             work.addends[i, LANES + k] = factor * (table.vectors[row, k] - relative * table.vectors[first, k])
 
 
 @inline
-def prepare_log_rank(rules: Rules, work: Workspace, rows: np.ndarray) -> None:
+def prepare_log_rank(params: TreeParams, work: Workspace, rows: np.ndarray) -> None:
     """Write each row's seen and expected events to `work.addends`.
 
     The rows are in order of time, and their SUM lane holds their label, so the hazard takes one pass for each cause
     however many distinct times there are.
     """
-    kinds = rules.n_outputs + 1
+    kinds = params.n_outputs + 1
     total_weight = 0.0
     for i in range(len(rows)):
         total_weight += rows[i, WEIGHT]
         work.addends[i, COUNT] = 1.0
-    for cause in range(rules.n_outputs):
+    for cause in range(params.n_outputs):
         lane = np.uint32(_expected_lane(cause))
         at_risk, hazard, start = total_weight, 0.0, 0
         while start < len(rows):

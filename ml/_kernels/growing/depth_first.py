@@ -31,11 +31,11 @@ from ml._kernels.layout import (
     SUM,
     VECTOR,
     WEIGHT,
-    Grown,
     Node,
-    Rules,
     Split,
     Table,
+    TreeArrays,
+    TreeParams,
     Workspace,
     row_of,
 )
@@ -46,16 +46,16 @@ NODES, SPLITS, SUBSETS, LEAVES, TALLIES = range(5)  # the counts of what has bee
 
 
 class Grower:
-    """Grows batches of up to `most_trees` trees on one thread. Each batch is written over the last."""
+    """Grows batches of up to `max_trees` trees on one thread. Each batch is written over the last."""
 
-    def __init__(self, table: Table, rules: Rules, most_trees: int) -> None:
-        self.table, self.rules = table, rules._replace(max_depth=min(rules.max_depth, rules.max_leaves - 1))
-        sample_size = min(len(table.rows), rules.n_draws or len(table.rows))
-        self.work = _workspace(table, rules, sample_size)
-        leaves = most_trees * max(1, sample_size // rules.min_leaf)
-        tallies = most_trees * sample_size if rules.target in (CLASS, EVENT) else 0
+    def __init__(self, table: Table, params: TreeParams, max_trees: int) -> None:
+        self.table, self.params = table, params._replace(max_depth=min(params.max_depth, params.max_leaves - 1))
+        sample_size = min(len(table.rows), params.n_draws or len(table.rows))
+        self.work = _workspace(table, params, sample_size)
+        leaves = max_trees * max(1, sample_size // params.min_leaf)
+        tallies = max_trees * sample_size if params.target in (CLASS, EVENT) else 0
         self.width = max(1, table.vectors.shape[1])
-        self.out = Grown(  # room for the worst case: pages that are never written cost nothing
+        self.out = TreeArrays(  # room for the worst case: pages that are never written cost nothing
             kind=np.empty(2 * leaves, np.uint8),
             feature=np.empty(leaves, np.uint16),
             threshold=np.empty(leaves, np.uint8),
@@ -68,27 +68,27 @@ class Grower:
         )
         self.split_gains = np.empty(leaves)
 
-    def grow(self, seeds: np.ndarray, stop: np.ndarray) -> tuple[Grown, np.ndarray]:
+    def grow(self, seeds: np.ndarray, stop: np.ndarray) -> tuple[TreeArrays, np.ndarray]:
         """Grow a tree for each seed, unless `stop[0]` gets set. Also returns each tree's gains by feature."""
         gains = np.zeros((len(seeds), self.table.codes.shape[1]))
-        if self.rules.max_leaves < len(self.table.rows) or self.rules.ccp_alpha:
+        if self.params.max_leaves < len(self.table.rows) or self.params.ccp_alpha:
             return grow_one_by_one(self.grow_one, seeds, stop, gains), gains
         return self._grow_whole(seeds, stop, gains), gains
 
-    def grow_one(self, seed: np.uint64, stop: np.ndarray) -> tuple[Grown, np.ndarray]:
+    def grow_one(self, seed: np.uint64, stop: np.ndarray) -> tuple[TreeArrays, np.ndarray]:
         """One tree, pruned, and the gain of each of its splits."""
         tree = self._grow_whole(np.array([seed]), stop, np.zeros((1, self.table.codes.shape[1])))
         gains = self.split_gains[: len(tree.feature)]
         if stop[0]:  # the tree is unfinished
             return tree, gains
-        return cut_back(tree, gains, *choose_splits(tree, gains, self.rules))
+        return cut_back(tree, gains, *choose_splits(tree, gains, self.params))
 
-    def _grow_whole(self, seeds: np.ndarray, stop: np.ndarray, gains: np.ndarray) -> Grown:
+    def _grow_whole(self, seeds: np.ndarray, stop: np.ndarray, gains: np.ndarray) -> TreeArrays:
         written = np.zeros(5, np.int64)
-        _grow_trees(self.table, self.rules, self.work, seeds, stop, self.out, written, gains, self.split_gains)
+        _grow_trees(self.table, self.params, self.work, seeds, stop, self.out, written, gains, self.split_gains)
         nodes, splits, subsets, leaves, tallies = written.tolist()
         sizes = (nodes, splits, splits, subsets, leaves, leaves * self.width, leaves, tallies, tallies)
-        return Grown(*(array[:size] for array, size in zip(self.out, sizes, strict=True)))
+        return TreeArrays(*(array[:size] for array, size in zip(self.out, sizes, strict=True)))
 
 
 def _aligned(*shape: int, dtype: type = np.float64) -> np.ndarray:
@@ -99,14 +99,14 @@ def _aligned(*shape: int, dtype: type = np.float64) -> np.ndarray:
     return raw[skip : skip + size].view(dtype).reshape(shape)
 
 
-def _workspace(table: Table, rules: Rules, sample_size: int) -> Workspace:
-    n_features, width = table.codes.shape[1], bin_width(rules)
+def _workspace(table: Table, params: TreeParams, sample_size: int) -> Workspace:
+    n_features, width = table.codes.shape[1], bin_width(params)
     return Workspace(
         random=np.empty(1, np.uint64),
         draws=np.empty(len(table.rows), np.uint32),
         records=_aligned(2 * sample_size + 1, LANES),
-        addends=_aligned(sample_size if rules.target in (EVENT, VECTOR) else 0, width),
-        stack=np.empty((min(sample_size, rules.max_depth) + 2, 3), np.int64),
+        addends=_aligned(sample_size if params.target in (EVENT, VECTOR) else 0, width),
+        stack=np.empty((min(sample_size, params.max_depth) + 2, 3), np.int64),
         features=np.empty(n_features, np.uint32),
         candidates=np.zeros(n_features + BATCH, np.uint32),
         constant_until=np.empty(n_features, np.int64),
@@ -120,7 +120,7 @@ def _workspace(table: Table, rules: Rules, sample_size: int) -> Workspace:
         gains=_aligned(CODES + LANES),
         categories=np.empty((CODES, width)),
         subset=np.empty(SUBSET_BYTES, np.uint8),
-        label_weights=np.zeros(rules.n_outputs + 1),
+        label_weights=np.zeros(params.n_outputs + 1),
         small_rows=np.empty((SMALL_NODE, 2), np.float32),
         small_codes=_aligned(SMALL_NODE, BATCH, dtype=np.float32),
         small_best=_aligned(3, BATCH, dtype=np.float32),
@@ -130,21 +130,21 @@ def _workspace(table: Table, rules: Rules, sample_size: int) -> Workspace:
 
 
 @inline
-def _draw_sample(table: Table, rules: Rules, work: Workspace) -> tuple[int, float]:
+def _draw_sample(table: Table, params: TreeParams, work: Workspace) -> tuple[int, float]:
     """Write a record for each row drawn, weighted by how often it was. Returns their number and their weight."""
-    bootstrap(work.random, rules.n_draws, work.draws)
+    bootstrap(work.random, params.n_draws, work.draws)
     class_weights, records = work.label_weights, work.records
-    if rules.balance:
+    if params.balance:
         for i in range(len(table.rows)):
             class_weights[np.uint32(table.target[table.rows[i]])] += work.draws[i]
     n, total_weight = 0, 0.0
     for i in range(len(table.rows)):
         row = table.rows[i]
         weight, target = work.draws[i] * table.weight[row], table.target[row]
-        if rules.balance:
-            weight *= len(table.rows) / (rules.n_outputs * max(class_weights[np.uint32(target)], 1.0))
+        if params.balance:
+            weight *= len(table.rows) / (params.n_outputs * max(class_weights[np.uint32(target)], 1.0))
         records[n, COUNT], records[n, WEIGHT], records[n, ROW] = 1.0, weight, ROW_MARK + row
-        records[n, SUM] = weight * (target - rules.origin) * rules.scale if rules.target == NUMBER else target
+        records[n, SUM] = weight * (target - params.origin) * params.scale if params.target == NUMBER else target
         n += work.draws[i] > 0
         total_weight += weight
     for label in range(len(class_weights)):
@@ -174,7 +174,7 @@ def _partition(table: Table, work: Workspace, rows: np.ndarray, split: Split, de
 
 
 @inline
-def _write_split(work: Workspace, split: Split, out: Grown, written: np.ndarray) -> None:
+def _write_split(work: Workspace, split: Split, out: TreeArrays, written: np.ndarray) -> None:
     out.feature[written[SPLITS]], out.threshold[written[SPLITS]] = split.feature, split.threshold
     written[SPLITS] += 1
     if split.kind == CATEGORICAL:
@@ -184,7 +184,9 @@ def _write_split(work: Workspace, split: Split, out: Grown, written: np.ndarray)
 
 
 @inline
-def _write_leaf(table: Table, rules: Rules, work: Workspace, rows: np.ndarray, out: Grown, written: np.ndarray) -> None:
+def _write_leaf(
+    table: Table, params: TreeParams, work: Workspace, rows: np.ndarray, out: TreeArrays, written: np.ndarray
+) -> None:
     leaf, first = written[LEAVES], table.target[row_of(rows, 0)]
     written[LEAVES] += 1
     weight = excess = 0.0
@@ -192,22 +194,22 @@ def _write_leaf(table: Table, rules: Rules, work: Workspace, rows: np.ndarray, o
         weight += rows[i, WEIGHT]
         excess += rows[i, WEIGHT] * (table.target[row_of(rows, i)] - first)
     out.weight[leaf] = weight
-    if rules.target == NUMBER:
+    if params.target == NUMBER:
         out.mean[leaf] = first if excess == 0 else (first * weight + excess) / weight
         return
-    if rules.target == VECTOR:
-        for k in range(rules.n_outputs):
+    if params.target == VECTOR:
+        for k in range(params.n_outputs):
             first, excess = table.vectors[row_of(rows, 0), k], 0.0
             for i in range(len(rows)):
                 excess += rows[i, WEIGHT] * (table.vectors[row_of(rows, i), k] - first)
-            out.mean[leaf * rules.n_outputs + k] = first if excess == 0 else (first * weight + excess) / weight
+            out.mean[leaf * params.n_outputs + k] = first if excess == 0 else (first * weight + excess) / weight
         return
 
     entry = written[TALLIES]
-    if rules.target == CLASS:
+    if params.target == CLASS:
         for i in range(len(rows)):
             work.label_weights[np.uint32(rows[i, SUM])] += rows[i, WEIGHT]
-        for label in range(rules.n_outputs):
+        for label in range(params.n_outputs):
             if work.label_weights[label] > 0:
                 out.tally_label[entry], out.tally_weight[entry] = label, work.label_weights[label]
                 work.label_weights[label] = 0.0
@@ -225,11 +227,11 @@ def _write_leaf(table: Table, rules: Rules, work: Workspace, rows: np.ndarray, o
 @kernel
 def _grow_trees(
     table: Table,
-    rules: Rules,
+    params: TreeParams,
     work: Workspace,
     seeds: np.ndarray,
     stop: np.ndarray,
-    out: Grown,
+    out: TreeArrays,
     written: np.ndarray,
     gains: np.ndarray,
     split_gains: np.ndarray,
@@ -242,7 +244,7 @@ def _grow_trees(
         work.random[0] = seeds[tree]
         for feature in range(len(work.features)):
             work.features[feature], work.constant_until[feature] = feature, 0
-        n, total_weight = _draw_sample(table, rules, work)
+        n, total_weight = _draw_sample(table, params, work)
         stack[0, 0], stack[0, 1], stack[0, 2] = 0, n, 0
         pending = 1
         while pending and not stop[0]:
@@ -252,13 +254,15 @@ def _grow_trees(
             rows = work.records[here + start : here + end]
 
             split = no_split()
-            if len(rows) >= rules.min_split and depth < rules.max_depth and not is_pure(table, rows):
-                split = find_split(table, rules, work, rows, Node(start, end, rules.min_weight_fraction * total_weight))
-            kind = split.kind if split.gain >= rules.min_decrease * rules.unit * total_weight else LEAF
+            if len(rows) >= params.min_split and depth < params.max_depth and not is_pure(table, rows):
+                split = find_split(
+                    table, params, work, rows, Node(start, end, params.min_weight_fraction * total_weight)
+                )
+            kind = split.kind if split.gain >= params.min_decrease * params.unit * total_weight else LEAF
             out.kind[written[NODES]] = kind
             written[NODES] += 1
             if kind == LEAF:
-                _write_leaf(table, rules, work, rows, out, written)
+                _write_leaf(table, params, work, rows, out, written)
                 continue
 
             gains[tree, split.feature] += split.gain

@@ -10,7 +10,20 @@ Only occupied bins are read and cleared, so a node of 40 rows does not pay for 2
 import numpy as np
 
 from ml._kernels.compiling import inline
-from ml._kernels.layout import BATCH, CLASS, CODES, COUNT, LANES, MISSING, SUM, WEIGHT, Rules, Table, Workspace, row_of
+from ml._kernels.layout import (
+    BATCH,
+    CLASS,
+    CODES,
+    COUNT,
+    LANES,
+    MISSING,
+    SUM,
+    WEIGHT,
+    Table,
+    TreeParams,
+    Workspace,
+    row_of,
+)
 from ml._kernels.simd import full, load, lowest_bit, store, take_flags
 
 CROWDED = 1000  # with more rows than this, finding the occupied bins afterwards is quicker than marking them
@@ -75,7 +88,7 @@ def _add_classes(work: Workspace, rows: np.ndarray, size: int) -> None:
 
 
 @inline
-def fill(rules: Rules, work: Workspace, rows: np.ndarray, size: int) -> None:
+def fill(params: TreeParams, work: Workspace, rows: np.ndarray, size: int) -> None:
     """Add the rows to a histogram for each of the `size` features that were gathered."""
     addends = work.addends if len(work.addends) else rows
     crowded = len(rows) > CROWDED
@@ -86,7 +99,7 @@ def fill(rules: Rules, work: Workspace, rows: np.ndarray, size: int) -> None:
     for slot in range(size * crowded):
         for code in range(CODES):
             work.occupied[slot, code] = 255 * (work.histograms[0, slot, code, COUNT] > 0)
-    if rules.target == CLASS:
+    if params.target == CLASS:
         _add_classes(work, rows, size)
 
 

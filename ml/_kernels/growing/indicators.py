@@ -7,7 +7,7 @@ hundreds of such columns, whose trees shed a few rows at each of hundreds of lev
 import numpy as np
 
 from ml._kernels.compiling import inline
-from ml._kernels.layout import CLASS, LANES, NUMBER, SUM, WEIGHT, Rules, Table, Workspace, row_of
+from ml._kernels.layout import CLASS, LANES, NUMBER, SUM, WEIGHT, Table, TreeParams, Workspace, row_of
 from ml._kernels.simd import full, load, store
 
 RARE = 16  # an indicator is listed if at most one row in this many has it
@@ -31,22 +31,22 @@ def is_listed(table: Table, feature: int, n_rows: int) -> bool:
 
 
 @inline
-def _add_row(rules: Rules, work: Workspace, rows: np.ndarray, i: int, sums: np.ndarray, k: int) -> None:
+def _add_row(params: TreeParams, work: Workspace, rows: np.ndarray, i: int, sums: np.ndarray, k: int) -> None:
     addends = work.addends if len(work.addends) else rows
     for lane in range(0, addends.shape[1], LANES):
         store(sums, (k, lane), load(sums, (k, lane)) + load(addends, (i, lane)))
-    if rules.target == CLASS:
+    if params.target == CLASS:
         sums[k, np.uint32(LANES + rows[i, SUM])] += rows[i, WEIGHT]
 
 
 @inline
-def index_rows(rules: Rules, work: Workspace, rows: np.ndarray) -> None:
+def index_rows(params: TreeParams, work: Workspace, rows: np.ndarray) -> None:
     """Note each row's position in the node, and put the node's totals in the second row of `work.left`."""
     for lane in range(0, work.left.shape[1], LANES):
         store(work.left, (1, lane), full(0.0))
-    if rules.target != NUMBER:
+    if params.target != NUMBER:
         for i in range(len(rows)):
-            _add_row(rules, work, rows, i, work.left, 1)
+            _add_row(params, work, rows, i, work.left, 1)
     else:
         totals = full(0.0)
         for i in range(len(rows)):
@@ -57,7 +57,7 @@ def index_rows(rules: Rules, work: Workspace, rows: np.ndarray) -> None:
 
 
 @inline
-def sum_indicator(table: Table, rules: Rules, work: Workspace, rows: np.ndarray, feature: int) -> int:
+def sum_indicator(table: Table, params: TreeParams, work: Workspace, rows: np.ndarray, feature: int) -> int:
     """After `index_rows`, leave what `drain` would leave for this feature, and return the number of occupied bins."""
     left, ones = work.left, 0
     for lane in range(0, left.shape[1], LANES):
@@ -66,7 +66,7 @@ def sum_indicator(table: Table, rules: Rules, work: Workspace, rows: np.ndarray,
         row = table.listed_rows[np.uintp(entry)]
         i = work.positions[row]
         if i < len(rows) and row_of(rows, i) == row:  # else the position is left over from another node
-            _add_row(rules, work, rows, i, left, 0)
+            _add_row(params, work, rows, i, left, 0)
             ones += 1
     for lane in range(0, left.shape[1], LANES):
         store(left, (0, lane), load(left, (1, lane)) - load(left, (0, lane)))

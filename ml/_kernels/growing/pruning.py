@@ -10,15 +10,15 @@ from collections.abc import Callable
 import numpy as np
 
 from ml._kernels.compiling import kernel
-from ml._kernels.layout import CATEGORICAL, LEAF, SUBSET_BYTES, Grown, Rules
+from ml._kernels.layout import CATEGORICAL, LEAF, SUBSET_BYTES, TreeArrays, TreeParams
 from ml._kernels.trees import join
 
 TIE = 1 + 1e-9  # an alpha from `weakest_links` must prune its own link, whatever the rounding
 
 
 def grow_one_by_one(
-    grow_one: Callable[..., tuple[Grown, np.ndarray]], seeds: np.ndarray, stop: np.ndarray, gains: np.ndarray
-) -> Grown:
+    grow_one: Callable[..., tuple[TreeArrays, np.ndarray]], seeds: np.ndarray, stop: np.ndarray, gains: np.ndarray
+) -> TreeArrays:
     """A batch of trees that are each pruned before the next is grown. Writes each one's gains by feature."""
     trees = []
     for seed, by_feature in zip(seeds, gains, strict=True):
@@ -30,16 +30,16 @@ def grow_one_by_one(
     return join(trees)
 
 
-def choose_splits(tree: Grown, gains: np.ndarray, rules: Rules) -> tuple[np.ndarray, np.ndarray]:
+def choose_splits(tree: TreeArrays, gains: np.ndarray, params: TreeParams) -> tuple[np.ndarray, np.ndarray]:
     """Which of one tree's nodes remain, and which of those are still splits. `gains` has one number per split."""
     is_split = tree.kind != LEAF
     node_gains = np.zeros(len(is_split))
     node_gains[is_split] = gains
     reached, kept = np.ones(len(is_split), bool), is_split.copy()
-    if len(gains) >= rules.max_leaves:
-        reached, kept = _best_first(is_split, node_gains, rules.max_leaves)
-    if rules.ccp_alpha:
-        price = rules.ccp_alpha * rules.unit * tree.weight.sum() * TIE
+    if len(gains) >= params.max_leaves:
+        reached, kept = _best_first(is_split, node_gains, params.max_leaves)
+    if params.ccp_alpha:
+        price = params.ccp_alpha * params.unit * tree.weight.sum() * TIE
         _drop_unprofitable(is_split, np.where(kept, node_gains - price, -np.inf), np.empty(len(kept)), reached, kept)
     return reached, kept
 
@@ -84,7 +84,9 @@ def _drop_unprofitable(
             to_skip += 2 * is_split[node] - (to_skip > 0)
 
 
-def cut_back(tree: Grown, gains: np.ndarray, reached: np.ndarray, kept: np.ndarray) -> tuple[Grown, np.ndarray]:
+def cut_back(
+    tree: TreeArrays, gains: np.ndarray, reached: np.ndarray, kept: np.ndarray
+) -> tuple[TreeArrays, np.ndarray]:
     """The tree that `choose_splits` chose, and the gains of its splits."""
     is_split = tree.kind != LEAF
     merged_into = (np.cumsum(reached & ~kept) - 1)[~is_split]  # the new leaf of each old one
@@ -111,7 +113,7 @@ def cut_back(tree: Grown, gains: np.ndarray, reached: np.ndarray, kept: np.ndarr
     return pruned, gains[kept[is_split]]
 
 
-def weakest_links(tree: Grown, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def weakest_links(tree: TreeArrays, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each price per split at which the tree would shrink, ascending, and the gain that it would then lose.
 
     From the leaves up, a split takes with it every link below that would otherwise outlast it.

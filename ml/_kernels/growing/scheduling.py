@@ -14,11 +14,11 @@ from typing import Any
 import joblib
 import numpy as np
 
-from ml._kernels.layout import Grown, Rules, Table
+from ml._kernels.layout import Table, TreeArrays, TreeParams
 from ml._kernels.trees import join, narrow
 
 Progress = Callable[[int, int], object]
-Batch = tuple[Grown, np.ndarray]
+Batch = tuple[TreeArrays, np.ndarray]
 
 BATCH_ROWS = 100_000  # rows times trees in a batch: enough to hide its set-up, few enough for steady progress
 
@@ -27,19 +27,21 @@ BATCH_ROWS = 100_000  # rows times trees in a batch: enough to hide its set-up, 
 class Job:
     """All that growing a tree takes, but its seed."""
 
-    engine: Callable[[Table, Rules, int], Any]  # makes a grower, like `ml.growing.Grower`
+    engine: Callable[[Table, TreeParams, int], Any]  # makes a grower, like `depth_first.Grower`
     table: Table
-    rules: Rules
+    params: TreeParams
 
     def run(self, seeds: np.ndarray) -> Batch:
-        return _grow_batch(self.engine(self.table, self.rules, len(seeds)), seeds, np.zeros(1, bool))
+        return _grow_batch(self.engine(self.table, self.params, len(seeds)), seeds, np.zeros(1, bool))
 
 
 def _grow_batch(grower: Any, seeds: np.ndarray, stop: np.ndarray) -> Batch:
     """The trees, copied out of the grower's buffers in the least width."""
-    grown, gains = grower.grow(seeds, stop)
-    arrays = grown._asdict().items()
-    return Grown(*(array.copy() if name in ("feature", "mean") else narrow(array) for name, array in arrays)), gains
+    arrays, gains = grower.grow(seeds, stop)
+    fields = arrays._asdict().items()
+    return TreeArrays(
+        *(array.copy() if name in ("feature", "mean") else narrow(array) for name, array in fields)
+    ), gains
 
 
 def grow_forest(job: Job, seeds: np.ndarray, n_threads: int, progress: Progress | None) -> Batch:
@@ -65,7 +67,7 @@ def _on_threads(job: Job, batches: list[np.ndarray], n_threads: int) -> Generato
 
     def grow(seeds: np.ndarray) -> Batch:
         if not hasattr(own, "grower"):
-            own.grower = job.engine(job.table, job.rules, len(batches[0]))
+            own.grower = job.engine(job.table, job.params, len(batches[0]))
         return _grow_batch(own.grower, seeds, stop)
 
     with ThreadPoolExecutor(n_threads) as pool:

@@ -17,9 +17,9 @@ from ml._kernels.layout import (
     MISSING_RIGHT,
     WEIGHT,
     Node,
-    Rules,
     Split,
     Table,
+    TreeParams,
     Workspace,
     row_of,
 )
@@ -46,20 +46,22 @@ def numeric_split(gain: float, feature: int, kind: int, low: int, high: int, n_l
 
 
 @inline
-def _load_rows(table: Table, rules: Rules, work: Workspace, rows: np.ndarray) -> tuple[np.float32, np.float32]:
+def _load_rows(table: Table, params: TreeParams, work: Workspace, rows: np.ndarray) -> tuple[np.float32, np.float32]:
     """Copy weights and targets to single precision, which is enough once the targets are relative to one of them."""
     origin = table.target[row_of(rows, 0)]
     total_weight = total = np.float32(0)
     for i in range(len(rows)):
         work.small_rows[i, 0] = rows[i, WEIGHT]
-        work.small_rows[i, 1] = rows[i, WEIGHT] * (table.target[row_of(rows, i)] - origin) * rules.scale
+        work.small_rows[i, 1] = rows[i, WEIGHT] * (table.target[row_of(rows, i)] - origin) * params.scale
         total_weight += work.small_rows[i, 0]
         total += work.small_rows[i, 1]
     return total_weight, total
 
 
 @inline
-def _try_cuts(rules: Rules, work: Workspace, n: int, total_weight: float, total: float, min_weight: float) -> float:
+def _try_cuts(
+    params: TreeParams, work: Workspace, n: int, total_weight: float, total: float, min_weight: float
+) -> float:
     """Write each lane's best cut to `work.small_best`, and return the best gain times the node's weight."""
     zero = full(np.float32(0))
     best, best_code, best_count = zero - 1, zero, zero
@@ -73,7 +75,7 @@ def _try_cuts(rules: Rules, work: Workspace, n: int, total_weight: float, total:
             left += where(goes_left, full(work.small_rows[i, 1]), 0)
         excess, spread = left * total_weight - weight * total, weight * (total_weight - weight)
         gain = where(spread > 0, excess * excess / spread, 0)
-        allowed = (count >= rules.min_leaf) & (n - count >= rules.min_leaf)
+        allowed = (count >= params.min_leaf) & (n - count >= params.min_leaf)
         allowed = allowed & (weight >= min_weight) & (total_weight - weight >= min_weight)
         better = allowed & ((gain > best) | ((gain == best) & (best_code > code)))
         best = where(better, gain, best)
@@ -87,7 +89,7 @@ def _try_cuts(rules: Rules, work: Workspace, n: int, total_weight: float, total:
 
 @inline
 def search_small(
-    table: Table, rules: Rules, work: Workspace, rows: np.ndarray, node: Node, n_candidates: int, best: Split
+    table: Table, params: TreeParams, work: Workspace, rows: np.ndarray, node: Node, n_candidates: int, best: Split
 ) -> tuple[Split, bool]:
     """Improve on `best` with the first `n_candidates` candidate features, which are all numeric. Also tells
     whether any of them varies.
@@ -101,7 +103,7 @@ def search_small(
             features[n_lanes], kinds[n_lanes] = work.candidates[k], MISSING_LEFT
             n_lanes += 1
 
-    total_weight, total = _load_rows(table, rules, work, rows)
+    total_weight, total = _load_rows(table, params, work, rows)
     any_varies = False
     for first in range(0, n_lanes, BATCH):
         # Spare lanes hold a constant, or the first lane's feature again, which can only tie with it and lose.
@@ -119,7 +121,7 @@ def search_small(
         for i in range(n):
             shifted = unpack_bytes(work.words[i]) + shifts
             store(codes, (i, 0), where(shifted > MISSING, full(np.float32(0)), shifted))
-        top = _try_cuts(rules, work, n, total_weight, total, node.min_weight)
+        top = _try_cuts(params, work, n, total_weight, total, node.min_weight)
         gain = np.float64(top) / total_weight
         if top >= 0 and gain > best.gain:
             winner = 0

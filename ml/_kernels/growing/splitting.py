@@ -26,9 +26,9 @@ from ml._kernels.layout import (
     SUM,
     VECTOR,
     Node,
-    Rules,
     Split,
     Table,
+    TreeParams,
     Workspace,
     row_of,
 )
@@ -42,14 +42,14 @@ def no_split() -> Split:
 
 
 @inline
-def _best_cut(rules: Rules, work: Workspace, n_bins: int, min_weight: float, to_beat: float) -> int:
+def _best_cut(params: TreeParams, work: Workspace, n_bins: int, min_weight: float, to_beat: float) -> int:
     """The first of the best cuts of `work.left`, with its gain in `work.gains`; or -1 if it is no improvement."""
     last = n_bins - 1
     for spare in range(1, LANES - 1):  # cuts are scored four at a time: those past the end leave nothing on the right
         store(work.left, (last + spare, 0), load(work.left, (last, 0)))
     best = full(-1.0)
     for cut in range(0, last, LANES):
-        gains = cut_gains(rules, work.left, cut, last, min_weight)
+        gains = cut_gains(params, work.left, cut, last, min_weight)
         store(work.gains, (cut,), gains)
         best = where(gains > best, gains, best)
     top = largest(best)
@@ -76,19 +76,19 @@ def _categorical_split(work: Workspace, feature: int, cut: int, n_bins: int) -> 
 
 @inline
 def _search_feature(
-    table: Table, rules: Rules, work: Workspace, feature: int, n_bins: int, min_weight: float, best: Split
+    table: Table, params: TreeParams, work: Workspace, feature: int, n_bins: int, min_weight: float, best: Split
 ) -> Split:
     """Improve on `best` by cutting a drained histogram, in each order of its bins that is worth trying."""
-    categorical, by_lane = table.categorical[feature], rules.target == CLASS or rules.target == VECTOR
+    categorical, by_lane = table.categorical[feature], params.target == CLASS or params.target == VECTOR
     n_orders = 2 if work.bins[n_bins - 1] == MISSING else 1  # missing values last, then first
     if categorical:
-        n_orders = rules.n_outputs if by_lane else 1  # by each class or target in turn
+        n_orders = params.n_outputs if by_lane else 1  # by each class or target in turn
     for order in range(n_orders):
         if categorical:
             sort_categories(work, n_bins, LANES + order if by_lane else SUM)
         elif order == MISSING_LEFT:
             move_missing_first(work, n_bins)
-        cut = _best_cut(rules, work, n_bins, min_weight, best.gain)
+        cut = _best_cut(params, work, n_bins, min_weight, best.gain)
         if cut >= 0 and categorical:
             best = _categorical_split(work, feature, cut, n_bins)
         elif cut >= 0:
@@ -129,7 +129,7 @@ def _put_listed_last(table: Table, work: Workspace, n_candidates: int, n_rows: i
 
 @inline
 def _search_histograms(
-    table: Table, rules: Rules, work: Workspace, rows: np.ndarray, node: Node, n_candidates: int, best: Split
+    table: Table, params: TreeParams, work: Workspace, rows: np.ndarray, node: Node, n_candidates: int, best: Split
 ) -> tuple[Split, bool]:
     """Improve on `best` with the candidate features. Also tells whether any of them varies."""
     n_filled, any_varies = _put_listed_last(table, work, n_candidates, len(rows)), False
@@ -138,43 +138,43 @@ def _search_histograms(
         if k < n_filled:
             if k % BATCH == 0:
                 gather(table, work, rows, work.candidates, k, min(BATCH, n_filled - k))
-                fill(rules, work, rows, min(BATCH, n_filled - k))
+                fill(params, work, rows, min(BATCH, n_filled - k))
             n_bins = drain(work, k % BATCH)
         else:
             if k == n_filled:
-                index_rows(rules, work, rows)
-            n_bins = sum_indicator(table, rules, work, rows, feature)
+                index_rows(params, work, rows)
+            n_bins = sum_indicator(table, params, work, rows, feature)
         if n_bins == 1:
             work.constant_until[feature] = node.end
         else:
             any_varies = True
-            best = _search_feature(table, rules, work, feature, n_bins, node.min_weight, best)
+            best = _search_feature(table, params, work, feature, n_bins, node.min_weight, best)
     return best, any_varies
 
 
 @inline
-def find_split(table: Table, rules: Rules, work: Workspace, rows: np.ndarray, node: Node) -> Split:
+def find_split(table: Table, params: TreeParams, work: Workspace, rows: np.ndarray, node: Node) -> Split:
     """The best split of the node that holds `rows`.
 
     As in scikit-learn, `max_features` features are drawn, and then more for as long as all have been constant.
     """
-    if rules.target == EVENT:
-        prepare_log_rank(rules, work, rows)
-    elif rules.target == VECTOR:
-        prepare_vectors(table, rules, work, rows)
+    if params.target == EVENT:
+        prepare_log_rank(params, work, rows)
+    elif params.target == VECTOR:
+        prepare_vectors(table, params, work, rows)
     for slot in range(BATCH):
         work.gathered[slot] = MAX_FEATURES  # none yet
     best, n_drawn, any_varies = no_split(), 0, False
     while n_drawn < len(work.features) and not any_varies:
-        n_more = 1 if n_drawn else rules.max_features
+        n_more = 1 if n_drawn else params.max_features
         n_candidates, any_categorical = _draw_candidates(table, work, n_drawn, n_more, node.start)
         n_drawn += n_more
         if not n_candidates:
             continue
-        if len(rows) <= SMALL_NODE and rules.target == NUMBER and rules.criterion == SQUARES and not any_categorical:
-            best, any_varies = search_small(table, rules, work, rows, node, n_candidates, best)
+        if len(rows) <= SMALL_NODE and params.target == NUMBER and params.criterion == SQUARES and not any_categorical:
+            best, any_varies = search_small(table, params, work, rows, node, n_candidates, best)
         else:
-            best, any_varies = _search_histograms(table, rules, work, rows, node, n_candidates, best)
+            best, any_varies = _search_histograms(table, params, work, rows, node, n_candidates, best)
     return _settle_missing(table, rows, best)
 
 

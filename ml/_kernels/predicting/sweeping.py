@@ -25,7 +25,7 @@ from ml._kernels.trees import Trees
 ROWS = 1024  # in a block
 WORDS = ROWS // 32  # in a set of those rows
 TEST_COST, WALK_COST = 3, 2500  # of putting a test, and of walking one tree, counted in splits swept
-MOST_TESTS = 2**16  # their results must stay in the cache
+MAX_TESTS = 2**16  # their results must stay in the cache
 NUMBER_BITS = 16  # of a leaf within its tree
 ALL, NONE, ROOT = range(3)  # the sets of rows that are kept: after the root's, one for each further level
 N_SETS = 256
@@ -60,14 +60,14 @@ def plan_for(trees: Trees, n_rows: int) -> Plan | None:
 
 
 def _make_plan(trees: Trees) -> Plan | None:
-    n_splits = len(trees.grown.feature)
+    n_splits = len(trees.arrays.feature)
     fits = trees.depths.max() < N_SETS - ROOT and np.diff(trees.first_leaves).max() <= 2**NUMBER_BITS
     if not fits or len(trees.subsets) or n_splits > WALK_COST * len(trees):
         return None
     steps, tests = np.empty(n_splits, STEP), np.empty((n_splits, 3), np.uint16)
     known, stack = np.zeros((trees.n_features, 2, CODES), np.int32), np.empty((N_SETS, 4), np.int64)
     n_tests = _list_steps(trees.nodes, trees.roots, trees.numbers, trees.first_leaves, known, stack, steps, tests)
-    if n_tests > MOST_TESTS or n_splits + TEST_COST * n_tests > WALK_COST * len(trees):
+    if n_tests > MAX_TESTS or n_splits + TEST_COST * n_tests > WALK_COST * len(trees):
         return None
     return Plan(steps, tests[:n_tests].copy(), trees.first_leaves)
 

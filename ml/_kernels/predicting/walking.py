@@ -14,7 +14,7 @@ from ml._kernels.layout import CATEGORICAL, CODES
 from ml._kernels.simd import BYTES, count, full, load, store, where
 
 STRIDE = 4  # steps between two looks at who has arrived
-CROWD = 256  # rows that make a crowd, and the sample by which a node's share of it is judged
+CROWD = 256  # rows that make a crowd, and the sample by which a node's share of it is has_oob
 BUSY = 3  # rows of that sample at which a node is worth testing on the whole crowd
 
 # The walkers' registers. The first three are for those under way: the node, the row and the walker's number.
