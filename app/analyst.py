@@ -8,6 +8,7 @@ from loanforest.app import history
 from loanforest.app.errors import operators_fault
 from loanforest.lending import store, tasks
 from loanforest.lending.errors import UserError
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.reporting import reports
 
 blueprint = Blueprint("analyst", __name__)
@@ -41,7 +42,7 @@ def report(task: str) -> tuple[str, int]:
 @blueprint.get("/data")
 def data() -> str:
     with operators_fault():
-        summary, monthly = store.summary(), store.monthly()
+        summary, monthly = store.summary(LENDING_CLUB), store.monthly(LENDING_CLUB)
     return render_template(
         "analyst/data.html", summary=summary, charts=history.charts(monthly), files=history.files(summary["files"])
     )

@@ -13,7 +13,7 @@ import polars as pl
 from benchmarks import tables
 from benchmarks.harness import best_time, duration, machine, markdown
 from loanforest.lending import readers, tasks
-from loanforest.lending.lendingclub import synthetic
+from loanforest.lending.lendingclub import LENDING_CLUB, synthetic
 from loanforest.lending.portfolio import construction
 
 LOANFOREST = Path(sys.executable).with_name("loanforest")
@@ -61,7 +61,7 @@ def scoring_rows(folder: Path) -> list[list[str]]:
 def portfolio_rows(folder: Path) -> list[list[str]]:
     loans = synthetic.write_sample(folder / "few", loans=LISTINGS, rejections=0, seed=2)[0]
     model = tasks.current("survival")
-    listings = readers.read_for_scoring(loans, columns=construction.columns(model)).with_columns(
+    listings = readers.read_for_scoring(LENDING_CLUB, loans, columns=construction.columns(model)).with_columns(
         left_to_fund=pl.col("amount")
     )
     listings.write_csv(path := folder / "listings.csv")

@@ -11,8 +11,10 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from benchmarks import tables
 from benchmarks.harness import best_time, duration, machine, markdown
-from loanforest.lending.modelling.features import is_category, known_by, values
-from loanforest.models.columns import Moment
+from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.modelling import features
+from loanforest.lending.modelling.features import is_category, values
+from loanforest.lending.profile import Known
 from ml import OrdinalLogisticRegression
 
 ROWS, COLUMNS, CLASSES = 30_000, 17, 35
@@ -26,8 +28,10 @@ def table() -> tuple[str, np.ndarray, np.ndarray]:
         latent = X @ random.normal(size=COLUMNS) + random.logistic(size=ROWS)
         return "synthetic", X, np.digitize(latent, np.quantile(latent, np.arange(1, CLASSES) / CLASSES))
     loans = tables.loans().filter("in_policy").head(ROWS)
-    X = tables.matrix(loans, [name for name in known_by(Moment.CREDIT_REPORT) if not is_category(name)])
-    y = values(loans, ["grade_index"]).to_series().to_numpy().astype(int)
+    X = tables.matrix(
+        loans, [name for name in features.inputs(LENDING_CLUB, "quality", Known.CREDIT_REPORT) if not is_category(name)]
+    )
+    y = values(LENDING_CLUB, loans, ["sub_grade"]).to_series().to_numpy().astype(int)
     return "sub-grade", scale(X[:, X.std(axis=0) > 0][:, -COLUMNS:].astype(np.float64)), y
 
 

@@ -12,8 +12,8 @@ import polars as pl
 from benchmarks import tables
 from benchmarks.harness import THREADS, best_time, duration, isolated, machine, markdown, peak_memory, resident_bytes
 from loanforest.lending import months
-from loanforest.lending.modelling.features import known_by
-from loanforest.models.columns import Moment
+from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.profile import Known
 
 TREES, LEAF, TERM = 200, 20, 36
 SEEDS = 3
@@ -29,7 +29,10 @@ def cohort() -> tables.Data:
     failed = (loans["status"] == "charged_off").to_numpy()
     paying = loans.select(months.number(pl.col("last_payment")) - months.number(pl.col("issued"))).to_series()
     time = np.clip(paying.fill_null(0).to_numpy() + failed, 1, TERM).astype(float)
-    X, y = tables.matrix(loans, known_by(Moment.LISTING)), np.rec.fromarrays([failed, time]).view(np.ndarray)
+    X, y = (
+        tables.matrix(loans, features.inputs(LENDING_CLUB, "quality", Known.PRICING)),
+        np.rec.fromarrays([failed, time]).view(np.ndarray),
+    )
     early = (loans["issued"] < date(2010, 9, 1)).to_numpy()
     return tables.Data(X[early], X[~early], y[early], y[~early])
 

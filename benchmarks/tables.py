@@ -11,9 +11,11 @@ import polars as pl
 from sklearn.datasets import make_classification
 from sklearn.model_selection import train_test_split
 
-from loanforest.lending.modelling.features import Encoder, known_by, values
+from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.modelling import features
+from loanforest.lending.modelling.features import Encoder, values
+from loanforest.lending.profile import Known
 from loanforest.lending.readers import read_for_scoring
-from loanforest.models.columns import Moment
 
 REAL_DATA = Path(os.environ.get("LOANFOREST_DATA", Path(__file__).parent.parent.parent / "shared" / "data"))
 LOANS, REJECTIONS = REAL_DATA / "loans_2007_2011.csv.gz", REAL_DATA / "rejections_2009_2011.csv.gz"
@@ -36,12 +38,12 @@ class Table(NamedTuple):
 
 @cache
 def loans() -> pl.DataFrame:
-    return read_for_scoring(LOANS)
+    return read_for_scoring(LENDING_CLUB, LOANS)
 
 
-def matrix(frame: pl.DataFrame, features: list[str]) -> np.ndarray:
+def matrix(frame: pl.DataFrame, names: list[str]) -> np.ndarray:
     """One-hot categories, and -1 for an unknown number: not every peer takes either natively."""
-    return np.ascontiguousarray(np.nan_to_num(Encoder.fit(frame, features).transform(frame), nan=-1))
+    return np.ascontiguousarray(np.nan_to_num(Encoder.fit(LENDING_CLUB, frame, names).transform(frame), nan=-1))
 
 
 def _split(X: np.ndarray, y: np.ndarray, held_out: float = 0.2) -> Data:
@@ -52,20 +54,23 @@ def approval() -> Data:
     """With the amount as written, whose round and odd values are a hard test of binning."""
     columns = ["amount", "credit_score", "dti", "employment_years"]
     accepted = loans().filter(pl.col("issued").dt.year() >= 2009).select(columns)
-    both = pl.concat([accepted, read_for_scoring(REJECTIONS).select(columns)])
-    X = matrix(both, ["amount", "score_band", "dti", "employment_years"])
+    both = pl.concat([accepted, read_for_scoring(LENDING_CLUB, REJECTIONS).select(columns)])
+    X = matrix(both, ["amount", "credit_score", "dti", "employment_years"])
     return _split(X, (np.arange(len(both)) < len(accepted)).astype(int))
 
 
 def charge_off() -> Data:
     frame = loans().filter("in_policy")
-    return _split(matrix(frame, known_by(Moment.LISTING)), (frame["status"] == "charged_off").to_numpy().astype(int))
+    return _split(
+        matrix(frame, features.inputs(LENDING_CLUB, "quality", Known.PRICING)),
+        (frame["status"] == "charged_off").to_numpy().astype(int),
+    )
 
 
 def sub_grade() -> Data:
     frame = loans().filter("in_policy")
-    y = values(frame, ["grade_index"]).to_series().to_numpy().astype(float)
-    return _split(matrix(frame, [*known_by(Moment.CREDIT_REPORT), "month_number"]), y)
+    y = values(LENDING_CLUB, frame, ["sub_grade"]).to_series().to_numpy().astype(float)
+    return _split(matrix(frame, [*features.inputs(LENDING_CLUB, "quality", Known.CREDIT_REPORT), "issued"]), y)
 
 
 def classes(n_rows: int, n_columns: int, n_classes: int) -> Data:

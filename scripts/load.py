@@ -20,11 +20,12 @@ def command(files: tuple[Path, ...]) -> None:
     what overlaps with other files is counted once.
     """
     from loanforest.lending import store
+    from loanforest.lending.profile import current_profile
 
     changed = False
     for index, path in enumerate(files):
         try:
-            loaded = store.load(path)
+            loaded = store.load(current_profile(), path)
         except UserError as error:
             waiting = ", ".join(file.name for file in files[index + 1 :])
             not_tried = f" Not tried: {waiting}." if waiting else ""
@@ -32,7 +33,7 @@ def command(files: tuple[Path, ...]) -> None:
         click.echo(_account(loaded), err=True)
         changed |= bool(loaded.added or loaded.updated)
 
-    stored = store.summary()["files"]
+    stored = store.summary(current_profile())["files"]
     synthetic = [str(file["number"]) for file in stored if file["synthetic"]]
     if synthetic and any(not file["synthetic"] and file["kind"] != "unemployment" for file in stored):
         click.echo("Synthetic files are loaded beside real ones, and training would mix them.", err=True)

@@ -55,7 +55,9 @@ def command(file: Path, as_csv: bool, as_json: bool, every_listing: bool, **orde
     from loanforest.lending.portfolio.schemas import Order
 
     wanted, model = Order(**order), tasks.current("survival")
-    listings = readers.read_for_scoring(file, columns=construction.columns(model), allow_rejections=False)
+    listings = readers.read_for_scoring(
+        model.profile, file, columns=construction.columns(model), allow_rejections=False
+    )
     result = construction.build(model, listings, wanted)
     if as_json:
         ranked = {"ranked": result.ranked.to_dicts()} if every_listing else {}

@@ -22,7 +22,7 @@ def command(task: str, file: Path) -> None:
     from loanforest.lending.tasks.scoring import absent_columns
 
     model = tasks.current(task)
-    frame = readers.read_for_scoring(file, columns=["id", *model.required, *model.columns])
+    frame = readers.read_for_scoring(model.profile, file, columns=["id", *model.required, *model.columns])
     answers = tasks.score(task, frame)
     if "id" in frame.columns:
         answers = answers.insert_column(0, frame["id"])

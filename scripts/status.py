@@ -48,8 +48,9 @@ def _learned_from(model: dict[str, Any]) -> str:
 def command(as_json: bool) -> None:
     """Show what is loaded, and which models answer."""
     from loanforest.lending import store, tasks
+    from loanforest.lending.profile import current_profile
 
-    status = store.summary() | {"models": tasks.overview()}
+    status = store.summary(current_profile()) | {"models": tasks.overview()}
     if as_json:
         print_json(status)
     else:

@@ -38,6 +38,7 @@ def command(names: tuple[str, ...], as_of: date | None, engine: "Engine", schedu
     """
     from loanforest.lending import store, tasks
     from loanforest.lending.modelling.cluster import growing_on
+    from loanforest.lending.profile import current_profile
     from loanforest.lending.tasks.base import Options
     from loanforest.scripts.printing import WIDTH
 
@@ -47,7 +48,7 @@ def command(names: tuple[str, ...], as_of: date | None, engine: "Engine", schedu
         store.require_loans()
         for task in wanted:
             try:
-                model = tasks.train(task, Options(as_of=as_of, engine=engine))
+                model = tasks.train(task, Options(current_profile(), as_of=as_of, engine=engine))
             except NotEnoughData as error:
                 refusals[task] = str(error)
             else:

@@ -12,8 +12,9 @@ def command(files: tuple[str, ...]) -> None:
     loans is restored.
     """
     from loanforest.lending import store
+    from loanforest.lending.profile import current_profile
 
     for which in files:
-        gone = store.unload(which)
+        gone = store.unload(current_profile(), which)
         click.echo(f"{gone.name}: unloaded. {gone.removed:,} {NOUNS[gone.kind]} removed, {gone.left:,} left", err=True)
     click.echo("Saved models are unchanged. To leave a file out of them too: loanforest train", err=True)

@@ -10,6 +10,7 @@ from loanforest.app.api.outputs import ApprovalAnswer, GradeAnswer, ModelUsed, Q
 from loanforest.app.api.routing import endpoint
 from loanforest.app.errors import current_model, operators_fault
 from loanforest.lending import borrower
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.readers import from_records
 from loanforest.lending.tasks import scoring
 
@@ -67,6 +68,6 @@ def survival(body: inputs.Listing) -> SurvivalAnswer:
 
 def _scored(task: str, body: BaseModel) -> dict[str, Any]:
     """One row, by the same path as `loanforest predict`."""
-    frame = from_records([body.model_dump(exclude_none=True)])
+    frame = from_records(LENDING_CLUB, [body.model_dump(exclude_none=True)])
     model = current_model(task)
     return {**scoring.score(model, frame).row(0, named=True), "model": model.about()}

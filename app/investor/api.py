@@ -11,6 +11,7 @@ from loanforest.app.api.routing import endpoint
 from loanforest.app.errors import current_model
 from loanforest.app.investor.orders import MOST_LISTINGS, OrderForm
 from loanforest.lending import readers
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.portfolio import construction
 
 blueprint = Blueprint("investor_api", __name__)
@@ -88,7 +89,7 @@ def pick(body: PortfolioRequest) -> PortfolioAnswer:
     The same picks as `loanforest portfolio` and the investor's page. No order is placed.
     """
     result = construction.build(
-        current_model("survival"), readers.from_records(body.listings, "listings"), body.order()
+        current_model("survival"), readers.from_records(LENDING_CLUB, body.listings, "listings"), body.order()
     )
     return PortfolioAnswer.model_validate(
         {**result.summary, "picks": result.picks.to_dicts(), "ranked": result.ranked.to_dicts()}

@@ -16,6 +16,7 @@ from loanforest.app.investor.orders import MOST_LISTINGS
 from loanforest.app.investor.uploads import Upload, Uploads
 from loanforest.lending import readers
 from loanforest.lending.errors import UserError
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.portfolio import construction, display, loan_detail
 from loanforest.lending.reporting import spreadsheet
 from loanforest.lending.tasks.survival.model import SurvivalModel
@@ -123,7 +124,7 @@ def _read_upload() -> Upload:
     # Every listing column, not just those of today's model, which may be replaced while an upload is kept.
     columns = [*construction.LISTED, "status"]
     listings = readers.read_for_scoring(
-        file.stream, name, MOST_LISTINGS, UNPACKED_BYTES, columns, allow_rejections=False
+        LENDING_CLUB, file.stream, name, MOST_LISTINGS, UNPACKED_BYTES, columns, allow_rejections=False
     )
     return Upload(name, listings)
 

@@ -27,7 +27,7 @@ def quote(applicant: Applicant) -> Price | str:
     except UserError:
         return "A rate cannot be estimated just now, because the model that sets it cannot be read."
     pricing, coverage = model.pricing, model.report["metrics"].get("range_coverage")
-    if pricing.rates is None or coverage is None or "score_band" not in model.stacks["typed"].encoder.features:
+    if pricing.rates is None or coverage is None or "credit_score" not in model.stacks["typed"].encoder.features:
         return "The loans that the model learned from are too few, or lack rates or scores, to estimate a rate."
     values = vars(applicant)
     # Loans give the low end of a five-point band, so a range that ends at 825 has seen 829.

@@ -5,12 +5,16 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import features
 from loanforest.lending.reporting.reports import Measured, drift_level
 
 
 def ranked(names: Iterable[str], values: Iterable[float]) -> list[Measured]:
-    found = [Measured(feature=n, label=features.label(n), value=float(v)) for n, v in zip(names, values, strict=True)]
+    found = [
+        Measured(feature=n, label=features.label(LENDING_CLUB, n), value=float(v))
+        for n, v in zip(names, values, strict=True)
+    ]
     return sorted(found, key=lambda item: -item["value"])
 
 
@@ -20,8 +24,8 @@ def importances(names: Iterable[str], values: np.ndarray) -> list[Measured]:
 
 
 def drift(earlier: pl.DataFrame, later: pl.DataFrame, names: Sequence[str]) -> list[Measured]:
-    names = [name for name in names if name != "month_number"]  # which differs by construction
-    pairs = zip(features.values(earlier, names), features.values(later, names), strict=True)
+    names = [name for name in names if name != "issued"]  # which differs by construction
+    pairs = zip(features.values(LENDING_CLUB, earlier, names), features.values(LENDING_CLUB, later, names), strict=True)
     return ranked(names, (stability_index(before, after) for before, after in pairs))
 
 
@@ -53,5 +57,5 @@ def drift_verdict(drifts: list[Measured]) -> str:
 
 def missing_columns(names: Iterable[str], kept: Iterable[str]) -> list[str]:
     """The columns behind the features that a task asked for and the data could not give."""
-    have = set(features.columns_of(kept))
-    return [column for column in features.columns_of(names) if column not in have]
+    have = set(features.columns_of(LENDING_CLUB, kept))
+    return [column for column in features.columns_of(LENDING_CLUB, names) if column not in have]

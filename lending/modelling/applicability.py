@@ -7,6 +7,7 @@ from typing import Any, Self
 import polars as pl
 
 from loanforest.lending import months
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import features
 
 # Where a value past the training range changes the meaning of an answer. Any count may be a record without harm.
@@ -30,7 +31,7 @@ class Familiar:
             categories={
                 name: frame[name].drop_nulls().unique().sort().to_list()
                 for name in columns
-                if features.is_category(name)
+                if features.is_category(LENDING_CLUB, name)
             },
             usually_known=[name for name in columns if frame[name].null_count() <= 0.02 * len(frame)],
             last_month=months.iso(frame.select(pl.col("issued").max()).item()),

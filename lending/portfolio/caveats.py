@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import features
 from loanforest.lending.portfolio.schemas import Order, Summary
 from loanforest.lending.tasks import scoring
@@ -59,7 +60,9 @@ def about_file(model: SurvivalModel, listings: pl.DataFrame, unscored: int, repe
     if repeats:
         warnings.append(f"Listings passed over because they repeat another's id: {repeats:,}.")
     absent = scoring.absent_columns(model, listings.columns)
-    if lacking := [features.label(name).lower() for name in model.familiar.usually_known if name in absent]:
+    if lacking := [
+        features.label(LENDING_CLUB, name).lower() for name in model.familiar.usually_known if name in absent
+    ]:
         warnings.append(f"The scores are less sure, as the listings lack: {', '.join(lacking)}.")
     if "status" in listings.columns and listings["status"].is_not_null().any():
         warnings.append("These loans have already been issued. They are scored as they stood when listed.")

@@ -10,6 +10,7 @@ import polars as pl
 from loanforest.lending import months, readers
 from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.errors import UserError
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.lendingclub.synthetic import loans as invented
 from loanforest.lending.portfolio import caveats, simulation
 from loanforest.lending.portfolio.schemas import Order, Portfolio, Summary
@@ -38,7 +39,7 @@ def example_listings(model: SurvivalModel) -> pl.DataFrame:
 @lru_cache(maxsize=1)
 def _invented(month: date) -> pl.DataFrame:
     text = invented.loans(np.random.default_rng(0), EXAMPLE_LISTINGS, month, first_id=1001).write_csv()
-    listings = readers.read_for_scoring(io.BytesIO(text.encode()), columns=LISTED)
+    listings = readers.read_for_scoring(LENDING_CLUB, io.BytesIO(text.encode()), columns=LISTED)
     return listings.select(column for column in listings if column.count())
 
 

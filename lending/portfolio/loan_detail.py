@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from loanforest.lending.cashflows.amortization import LONGEST_TERM, Floats
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import features
 from loanforest.lending.portfolio import construction
 from loanforest.lending.portfolio.display import loan_name, mean_and_band, survival_chart, tree_lines
@@ -45,8 +46,8 @@ def examine(model: SurvivalModel, listings: pl.DataFrame, row: int) -> Loan | No
         return None
     facts = construction.rank(model, listing).row(0, named=True) | {"row": row}
     names, risks = model.forecaster.encoder.features, model.forecaster.risks(listing)
-    values = features.values(listing, names).row(0, named=True)
-    labels, term = [features.label(name) for name in names], min(max(facts["term"], 1), LONGEST_TERM)
+    values = features.values(LENDING_CLUB, listing, names).row(0, named=True)
+    labels, term = [features.label(LENDING_CLUB, name) for name in names], min(max(facts["term"], 1), LONGEST_TERM)
     outlook, curves = risks.outlook(), _tree_by_tree(risks).curves()
     return Loan(
         facts,
@@ -71,7 +72,7 @@ def _in_words(name: str, value: Any) -> str:
         return "none on record" if name.startswith("months_since") else "unknown"
     if isinstance(value, str):
         return value.replace("_", " ")
-    if name == "grade_index":
+    if name == "sub_grade":
         return SUB_GRADES[int(value) - 1]
     if name == "term":
         return f"{value:.0f} months"

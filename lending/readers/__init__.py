@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import polars as pl
 
+from loanforest.lending.profile import Profile
 from loanforest.lending.readers.cells import LINE
 from loanforest.lending.readers.conventions import Habits, employment_in_months
 from loanforest.lending.readers.errors import BadFile
@@ -48,6 +49,7 @@ def _for_scoring(batches: Iterable[pl.DataFrame], kind: Kind, max_rows: int | No
 
 
 def read_for_scoring(
+    profile: Profile,
     source: Path | IO[bytes],
     name: str | None = None,
     max_rows: int | None = None,
@@ -74,7 +76,7 @@ def read_for_scoring(
     return frame if columns is None else frame.drop(set(frame.columns) - set(columns))
 
 
-def from_records(records: Sequence[Mapping[str, Any]], name: str = "The request") -> pl.DataFrame:
+def from_records(profile: Profile, records: Sequence[Mapping[str, Any]], name: str = "The request") -> pl.DataFrame:
     """The same frame from JSON objects. Nothing is inferred from the values: percentages are in percent."""
     with about(name):
         cells = read_records(records)

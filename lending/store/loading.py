@@ -14,6 +14,7 @@ import polars as pl
 
 from loanforest.lending import progress
 from loanforest.lending.errors import UserError
+from loanforest.lending.profile import Profile
 from loanforest.lending.readers import with_grade
 from loanforest.lending.readers.cells import LINE, Cells
 from loanforest.lending.readers.errors import BadFile
@@ -140,7 +141,7 @@ def _store(connection: Connection, file: IO[bytes], cells: Cells, dataset: Datas
     return Loaded(source["name"], dataset.table, added, changes["updated"], +skipped, source["synthetic"])
 
 
-def load(path: Path) -> Loaded:
+def load(profile: Profile, path: Path) -> Loaded:
     """Store a file of loans, rejections or unemployment rates. Loading it again changes nothing."""
     name = path.name.encode(errors="replace").decode()
     with about(name), open_path(path) as file:
@@ -178,7 +179,7 @@ def _find_source(sources: pl.DataFrame, which: str) -> dict[str, Any]:
     raise UserError(f"No loaded file is called {which}. `loanforest status` lists them.")
 
 
-def unload(which: str) -> Unloaded:
+def unload(profile: Profile, which: str) -> Unloaded:
     """Take a file out, leaving what the other files say."""
     with reading() as view:
         _find_source(read(view, "sources", SOURCES), which)  # A mistake here must not create a database.

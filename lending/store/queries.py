@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from loanforest.lending.errors import NotEnoughData
+from loanforest.lending.profile import Profile
 from loanforest.lending.store.access import read, read_large, reading
 from loanforest.models import database
 from loanforest.models.columns import GRADES, LOAN_COLUMNS, REJECTION_COLUMNS, schema
@@ -25,6 +26,7 @@ def _where(dataset: Dataset, since: date | None, before: date | None, known: Seq
 
 
 def loans(
+    profile: Profile,
     columns: Sequence[str] | None = None,
     since: date | None = None,
     before: date | None = None,
@@ -46,6 +48,7 @@ def loans(
 
 
 def rejections(
+    profile: Profile,
     columns: Sequence[str] | None = None,
     since: date | None = None,
     before: date | None = None,
@@ -79,7 +82,7 @@ def require_loans() -> None:
             )
 
 
-def monthly() -> pl.DataFrame:
+def monthly(profile: Profile) -> pl.DataFrame:
     """Totals for each month with loans or rejections. The columns `A` to `G` count loans by grade."""
     with reading() as view:
         tallies = read(view, "tallies", TALLIES, f"NOT superseded AND kind <> '{UNEMPLOYMENT.table}'")
@@ -100,7 +103,7 @@ def monthly() -> pl.DataFrame:
     return totals.sort("month")
 
 
-def summary() -> dict[str, Any]:
+def summary(profile: Profile) -> dict[str, Any]:
     """What is stored, in JSON types."""
     with reading() as view:
         tallies = read(view, "tallies", TALLIES, "NOT superseded")

@@ -30,8 +30,13 @@ def train(task: str, options: Options) -> Model:
     from loanforest.lending.tasks import model_file
 
     model = model_class(task).train(options)
+    model.profile = options.profile
     if options.engine == "own":
-        model_file.write(model_file.trained_path(task), task, {"state": model.to_state(), "report": model.report})
+        model_file.write(
+            model_file.trained_path(task),
+            task,
+            {"state": model.to_state(), "report": model.report, "profile": options.profile.to_state()},
+        )
     return model
 
 
@@ -86,12 +91,17 @@ def _places(task: str, home: Path) -> tuple[tuple[Source, Path], ...]:
 
 @lru_cache(maxsize=len(TASKS))
 def _open(task: str, path: Path, source: Source, version: tuple[int, ...]) -> Model:
+    from loanforest.lending.profile import Profile, built_in_profile
     from loanforest.lending.tasks import model_file
 
     content = model_file.read(path, task)
     try:
-        model = model_class(task).from_state(content["state"], content["report"])
+        if "profile" not in content:
+            upgrade = import_module(f"loanforest.lending.lendingclub.format1.{task}").upgrade
+            content |= {"state": upgrade(content["state"]), "profile": built_in_profile().to_state()}
+        profile = Profile.from_state(content["profile"])
+        model = model_class(task).from_state(profile, content["state"], content["report"])
     except (KeyError, TypeError, ValueError) as error:
         raise model_file.unusable(path, task, error) from error
-    model.source = source
+    model.source, model.profile = source, profile
     return model

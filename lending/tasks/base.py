@@ -8,16 +8,20 @@ from typing import Any, ClassVar, Literal, Self, TypedDict
 import polars as pl
 
 from loanforest.lending.modelling.engines import Engine
+from loanforest.lending.profile import Profile
 from loanforest.lending.reporting import reports
 from loanforest.lending.reporting.reports import Report
 
+Kind = Literal["blend", "forest", "scorecard"]
 Source = Literal["starter", "trained"]
 
 
 @dataclass(frozen=True)
 class Options:
+    profile: Profile
     as_of: date | None = None  # use only what was known at this month's end
     engine: Engine = "own"
+    model: Kind = "blend"  # for approval and quality
 
 
 class About(TypedDict):
@@ -37,6 +41,7 @@ class Model(ABC):
     outputs: ClassVar[tuple[str, ...]]  # what `predict` returns, besides `note`
 
     report: Report
+    profile: Profile  # as it was when the model was trained
     source: Source = "trained"
 
     @classmethod
@@ -59,7 +64,7 @@ class Model(ABC):
 
     @classmethod
     @abstractmethod
-    def from_state(cls, state: dict[str, Any], report: Report) -> Self: ...
+    def from_state(cls, profile: Profile, state: dict[str, Any], report: Report) -> Self: ...
 
     def about(self) -> About:
         data, synthetic = self.report["data"], self.report["synthetic"]

@@ -6,6 +6,7 @@ import pytest
 from loanforest.app import history
 from loanforest.app.alternatives import MOST_POINTS, chart_tables
 from loanforest.lending import store, tasks
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.reporting import reports
 from loanforest.lending.reporting.charts import Chart, Table, band, series, word_columns
 from loanforest.models.columns import GRADES
@@ -47,7 +48,7 @@ def test_the_empty_data_page_says_how_to_fill_it(client):
 
 
 def test_the_data_page_shows_what_is_loaded(client, trained_home):
-    text, summary = words(client.get("/data")), store.summary()
+    text, summary = words(client.get("/data")), store.summary(LENDING_CLUB)
     assert f"Loans {summary['loans']:,}" in text and f"Rejections {summary['rejections']:,}" in text
     for expected in ("SYNTHETIC DATA", "Approval rate", "Grade mix", "Charge-offs", summary["files"][0]["name"]):
         assert expected in text

@@ -10,6 +10,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from loanforest.lending import store
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.models import migrate
 from loanforest.models.database import REVISION, SQLITE_FILE, configured
 from loanforest.models.tables import db
@@ -29,11 +30,11 @@ def test_the_revisions_build_exactly_the_declared_tables(database):
 
 
 def test_down_and_up_again(database, write):
-    store.load(path := write("a.csv", [loan()]))
+    store.load(LENDING_CLUB, path := write("a.csv", [loan()]))
     with migrate.create_app().app_context():
         flask_migrate.downgrade(revision="base")
-    assert store.summary()["loans"] == 0
-    assert store.load(path).added == 1
+    assert store.summary(LENDING_CLUB)["loans"] == 0
+    assert store.load(LENDING_CLUB, path).added == 1
 
 
 def test_a_database_of_format_1_opens(database, home, request, write):
@@ -43,9 +44,9 @@ def test_a_database_of_format_1_opens(database, home, request, write):
     else:
         with closing(psycopg2.connect(request.getfixturevalue("postgres"))) as connection, connection:
             connection.cursor().execute(gzip.decompress((FORMAT_1 / "postgres.sql.gz").read_bytes()).decode())
-    summary = store.summary()
+    summary = store.summary(LENDING_CLUB)
     assert (summary["loans"], summary["rejections"], summary["loan_amount"]) == (50, 60, AMOUNT)
-    assert store.loans()["amount"].sum() == AMOUNT
-    store.unload("second.csv")
-    assert store.load(write("a.csv", [loan()])).added == 1
-    assert len(store.loans()) == 31
+    assert store.loans(LENDING_CLUB)["amount"].sum() == AMOUNT
+    store.unload(LENDING_CLUB, "second.csv")
+    assert store.load(LENDING_CLUB, write("a.csv", [loan()])).added == 1
+    assert len(store.loans(LENDING_CLUB)) == 31

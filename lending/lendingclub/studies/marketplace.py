@@ -13,6 +13,7 @@ import polars as pl
 import ml
 from loanforest.lending import months, progress, store
 from loanforest.lending.evaluation.metrics import r_squared
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.lendingclub.studies import protocol
 from loanforest.lending.modelling import engines, features
 from loanforest.lending.modelling.engines import Engine
@@ -52,7 +53,7 @@ QUALITY_RUNS = [Run(50, 1000, "majority", "50-60%"), Run(100, 500, "mean", "79%"
 
 
 def sections() -> Iterator[Section]:
-    loans = store.loans(["issued", *LISTING, "credit_score", "status", "total_payment"])
+    loans = store.loans(LENDING_CLUB, ["issued", *LISTING, "credit_score", "status", "total_payment"])
     applications = _applications(loans)
     yield _approval(applications)
     yield _employment(applications)
@@ -61,11 +62,18 @@ def sections() -> Iterator[Section]:
 
 
 def _applications(loans: pl.DataFrame) -> pl.DataFrame:
-    shared = store.monthly().filter(pl.col("loans") > 0, pl.col("rejections") > 0)["month"].head(MOST_MONTHS).to_list()
+    shared = (
+        store.monthly(LENDING_CLUB)
+        .filter(pl.col("loans") > 0, pl.col("rejections") > 0)["month"]
+        .head(MOST_MONTHS)
+        .to_list()
+    )
     approved = loans.select("issued", *APPLICATION, y=True).filter(pl.col("issued").is_in(shared))
     if not shared:
         return approved
-    rejections = store.rejections(["applied", *APPLICATION], since=shared[0], before=months.shift(shared[-1], 1))
+    rejections = store.rejections(
+        LENDING_CLUB, ["applied", *APPLICATION], since=shared[0], before=months.shift(shared[-1], 1)
+    )
     rejected = rejections.select(pl.col("applied").dt.month_start().alias("issued"), *APPLICATION, y=False)
     return pl.concat([approved, rejected.filter(pl.col("issued").is_in(shared))])
 
@@ -115,7 +123,9 @@ def _approval(applications: pl.DataFrame) -> Section:
         return _skipped(title, "loans and as many rejections with ZIP codes, from the same months")
     shares = protocol.importances(list(protocol.draws(table, APPLICATION, 1000)))
     published = {"amount": "37%", "dti": "21%", "employment_years": "8%"}
-    rows = [[features.label(name), figure, f"{shares.get(name, 0):.0%}"] for name, figure in published.items()]
+    rows = [
+        [features.label(LENDING_CLUB, name), figure, f"{shares.get(name, 0):.0%}"] for name, figure in published.items()
+    ]
     rows.append(["ZIP code and state", "34%", f"{shares.get('zip', 0) + shares.get('state', 0):.0%}"])
     return Section(
         title=title,
@@ -157,7 +167,9 @@ def _quality(loans: pl.DataFrame) -> Section:
     if not _enough(table):
         return _skipped(title, "repaid loans and as many charged off")
     shares = list(protocol.importances(list(protocol.draws(table, LISTING, 1000))).items())[:8]
-    rows = [[features.label(name), "12%" if name == "rate" else "", f"{share:.0%}"] for name, share in shares]
+    rows = [
+        [features.label(LENDING_CLUB, name), "12%" if name == "rate" else "", f"{share:.0%}"] for name, share in shares
+    ]
     return Section(
         title=title,
         text=[f"Balanced samples of repaid and charged-off loans from {_span(table)}."],
@@ -171,7 +183,9 @@ def _quality(loans: pl.DataFrame) -> Section:
 
 def _grade(loans: pl.DataFrame) -> Section:
     title = "First study: sub-grade"
-    table = loans.with_columns(features.expression("grade_index", loans.columns).alias("y")).drop_nulls("y")
+    table = loans.with_columns(features.values(LENDING_CLUB, loans, ["sub_grade"]).to_series().alias("y")).drop_nulls(
+        "y"
+    )
     if len(table) < LEAST_ROWS or table["y"].n_unique() < 2:
         return _skipped(title, "graded loans")
     choices = {

@@ -13,6 +13,7 @@ from loanforest.lending.cashflows.histories import Histories
 from loanforest.lending.cashflows.returns import Basket, managed_return
 from loanforest.lending.errors import NotEnoughData
 from loanforest.lending.evaluation import drift
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling.features import Encoder
 from loanforest.lending.months import month_name
 from loanforest.lending.portfolio.display import survival_chart, tree_lines
@@ -41,7 +42,7 @@ class StudyForest:
 
     @classmethod
     def fit(cls, cohort: Book) -> "StudyForest":
-        encoder = Encoder.fit(cohort.listings, [*book.FEATURES, unemployment.FEATURE])
+        encoder = Encoder.fit(LENDING_CLUB, cohort.listings, [*book.FEATURES, unemployment.FEATURE])
         matrix, loans = encoder.transform(cohort.listings), cohort.histories
         target = hazard_model.survival_target(*_default_only(loans))
         forest = ml.RandomSurvivalForest(TREES, min_samples_leaf=LEAF, random_state=0)

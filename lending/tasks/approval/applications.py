@@ -6,6 +6,7 @@ import polars as pl
 
 from loanforest.lending import months, store
 from loanforest.lending.evaluation.holdout import Selection
+from loanforest.lending.lendingclub import LENDING_CLUB
 
 COLUMNS = ["amount", "credit_score", "dti"]
 # From 5 November 2013 a rejection's score is a VantageScore, while loans go on giving FICO.
@@ -17,12 +18,12 @@ USUAL_RATIO = (0.6, 2.5)
 def select(as_of: date | None) -> Selection:
     """Rows of `issued` (the month), amount, credit_score, dti and `approved`."""
     end = min(FIRST_VANTAGE_MONTH, months.shift(as_of, 1)) if as_of else FIRST_VANTAGE_MONTH
-    loans = store.loans(["issued", *COLUMNS]).with_columns(approved=True)
+    loans = store.loans(LENDING_CLUB, ["issued", *COLUMNS]).with_columns(approved=True)
     # Most of the full file's rejections are later or unscored: the database counts them and keeps them.
-    rejections = store.rejections(["applied", *COLUMNS], before=end, known=["credit_score"]).select(
+    rejections = store.rejections(LENDING_CLUB, ["applied", *COLUMNS], before=end, known=["credit_score"]).select(
         pl.col("applied").dt.month_start().alias("issued"), *COLUMNS, approved=False
     )
-    by_month = store.monthly()
+    by_month = store.monthly(LENDING_CLUB)
     comparable = int(by_month.filter(pl.col("month") < end)["rejections"].sum())
 
     selection = Selection("approval", pl.concat([loans, rejections]))

@@ -12,16 +12,18 @@ import polars as pl
 
 from loanforest.lending.evaluation import assessment, drift, metrics, plots
 from loanforest.lending.evaluation.holdout import recency
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import engines
 from loanforest.lending.modelling.applicability import Familiar
 from loanforest.lending.modelling.engines import Engine
 from loanforest.lending.modelling.features import Encoder
+from loanforest.lending.profile import Profile
 from loanforest.lending.reporting.reports import Report
 from loanforest.lending.tasks.approval import applications
 from loanforest.lending.tasks.approval.surface import AMOUNT, DTI, SCORE, Surface
 from loanforest.lending.tasks.base import Model, Options
 
-FEATURES = ["amount", "score_band", "dti"]  # in the order of the surface's axes
+FEATURES = ["amount", "credit_score", "dti"]  # in the order of the surface's axes
 LEAST_ROWS = 500
 TREES = 60
 HALF_LIFE = 12  # months: the rules for approval change, so recent decisions count for more
@@ -50,7 +52,7 @@ class ApprovalModel(Model):
         earlier, later = selection.split(LEAST_ROWS)
         selection.require_both("approved", (earlier, later), "loans and rejections")
         rows = selection.rows
-        encoder = Encoder.fit(rows, FEATURES)
+        encoder = Encoder.fit(LENDING_CLUB, rows, FEATURES)
         findings = _judge(encoder, earlier, later, options.engine)
         X, approved = encoder.transform(rows), rows["approved"].to_numpy()
         return cls(
@@ -75,8 +77,8 @@ class ApprovalModel(Model):
         return {**parts, "average": self.average, "deciles": self.deciles}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], report: Report) -> Self:
-        encoder, surface = Encoder.from_state(state["encoder"]), Surface(**state["surface"])
+    def from_state(cls, profile: Profile, state: dict[str, Any], report: Report) -> Self:
+        encoder, surface = Encoder.from_state(LENDING_CLUB, state["encoder"]), Surface(**state["surface"])
         return cls(encoder, surface, Familiar(**state["familiar"]), state["average"], state["deciles"], report)
 
 

@@ -12,9 +12,11 @@ from loanforest.lending import store
 from loanforest.lending.errors import NotEnoughData
 from loanforest.lending.evaluation import assessment, drift, metrics, plots
 from loanforest.lending.evaluation.holdout import Selection
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import engines, features
 from loanforest.lending.modelling.applicability import Familiar
 from loanforest.lending.modelling.engines import Engine
+from loanforest.lending.profile import Known, Profile
 from loanforest.lending.reporting.charts import Section, Table
 from loanforest.lending.reporting.reports import Report
 from loanforest.lending.tasks.base import Model, Options
@@ -22,7 +24,7 @@ from loanforest.lending.tasks.grade.pricing import Pricing
 from loanforest.lending.tasks.grade.stack import Stack, grade_index, recent
 from loanforest.models.columns import COLUMNS, SUB_GRADES, Moment
 
-FEATURES = [*features.known_by(Moment.CREDIT_REPORT), "month_number"]
+FEATURES = [*features.inputs(LENDING_CLUB, "grade", Known.CREDIT_REPORT), "issued"]
 LEAST_ROWS = 300
 CREDIT_REPORT = [name for name, column in COLUMNS.items() if column.moment is Moment.CREDIT_REPORT]
 
@@ -30,11 +32,11 @@ CREDIT_REPORT = [name for name, column in COLUMNS.items() if column.moment is Mo
 STACKS: dict[str, dict[str, Any]] = {
     "full": {"names": FEATURES, "trees": 50, "leaf": 10},
     "typed": {
-        "names": ["amount", "term", "income", "dti", "score_band", "amount_to_income", "month_number"],
+        "names": ["amount", "term", "income", "dti", "credit_score", "amount_to_income", "issued"],
         "trees": 30,
         "leaf": 30,
     },
-    "no_score": {"names": [name for name in FEATURES if name != "score_band"], "trees": 30, "leaf": 30},
+    "no_score": {"names": [name for name in FEATURES if name != "credit_score"], "trees": 30, "leaf": 30},
 }
 
 
@@ -86,13 +88,15 @@ class GradeModel(Model):
         return {"stacks": stacks, "pricing": self.pricing.to_state(), "familiar": self.familiar.to_state()}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], report: Report) -> Self:
+    def from_state(cls, profile: Profile, state: dict[str, Any], report: Report) -> Self:
         stacks = {name: Stack.from_state(state["stacks"][name]) for name in STACKS}
         return cls(stacks, Pricing(**state["pricing"]), Familiar(**state["familiar"]), report)
 
 
 def select(as_of: date | None) -> Selection:
-    selection = Selection("grade", store.loans([*features.columns_of(FEATURES), "sub_grade", "rate"]))
+    selection = Selection(
+        "grade", store.loans(LENDING_CLUB, [*features.columns_of(LENDING_CLUB, FEATURES), "sub_grade", "rate"])
+    )
     selection.keep_issued_by(as_of)
     selection.keep_complete((*GradeModel.required, "sub_grade"))
     return selection
@@ -118,7 +122,8 @@ def _judge(earlier: pl.DataFrame, later: pl.DataFrame, engine: Engine) -> tuple[
     }
 
     before, after = (
-        features.values(part, ["score_band"]).fill_null(0).to_series().to_numpy() for part in (known, later)
+        features.values(LENDING_CLUB, part, ["credit_score"]).fill_null(0).to_series().to_numpy()
+        for part in (known, later)
     )
     baseline = metrics.group_means(before, y, after)
     baseline_r2 = metrics.r_squared(truth, baseline)[0]

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from loanforest.lending.evaluation.holdout import recency
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import engines, features
 from loanforest.lending.modelling.additive import Additive
 from loanforest.lending.modelling.engines import Engine
@@ -26,7 +27,7 @@ FOREST_SHARE = 0.7  # part of what the forest finds is one month's passing rule
 
 def grade_index(loans: pl.DataFrame) -> np.ndarray:
     """A1 = 1 to G5 = 35."""
-    return features.values(loans, ["grade_index"]).to_series().to_numpy().astype(np.float64)
+    return features.values(LENDING_CLUB, loans, ["sub_grade"]).to_series().to_numpy().astype(np.float64)
 
 
 def recent(loans: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
@@ -46,7 +47,7 @@ class Stack:
     @classmethod
     def fit(cls, loans: pl.DataFrame, names: Sequence[str], engine: Engine, trees: int, leaf: int) -> Self:
         loans, weight = recent(loans)
-        encoder = Encoder.fit(loans, names)
+        encoder = Encoder.fit(LENDING_CLUB, loans, names)
         X, y = encoder.transform(loans), grade_index(loans)
         additive = Additive.fit(X, y, pieces=16, alpha=1, weight=weight)
         first = additive.predict(X)
@@ -58,8 +59,8 @@ class Stack:
 
     def predict(self, frame: pl.DataFrame) -> np.ndarray:
         X = self.encoder.transform(frame)
-        if "month_number" in self.encoder.names:  # an undated row is graded by the latest rules
-            month = self.encoder.names.index("month_number")
+        if "issued" in self.encoder.names:  # an undated row is graded by the latest rules
+            month = self.encoder.names.index("issued")
             X[np.isnan(X[:, month]), month] = self.additive.knots[month][-1]
         first = self.additive.predict(X)
         return (first + FOREST_SHARE * self.forest.predict(_beside(X, first))).clip(1, len(SUB_GRADES))
@@ -70,7 +71,7 @@ class Stack:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         forest = Predictor.from_state(state["forest"])
-        return cls(Encoder.from_state(state["encoder"]), Additive(**state["additive"]), forest)
+        return cls(Encoder.from_state(LENDING_CLUB, state["encoder"]), Additive(**state["additive"]), forest)
 
 
 def _beside(X: np.ndarray, column: np.ndarray) -> np.ndarray:

@@ -10,18 +10,20 @@ import polars as pl
 from loanforest.lending import months, store
 from loanforest.lending.evaluation import assessment, drift, metrics, plots
 from loanforest.lending.evaluation.holdout import Selection
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import engines, features
 from loanforest.lending.modelling.additive import Additive
 from loanforest.lending.modelling.applicability import Familiar
 from loanforest.lending.modelling.engines import Engine
 from loanforest.lending.modelling.features import Encoder
+from loanforest.lending.profile import Known, Profile
 from loanforest.lending.reporting.charts import Section, Table
 from loanforest.lending.reporting.reports import Report
 from loanforest.lending.tasks.base import Model, Options
-from loanforest.models.columns import ENDED, Moment
+from loanforest.models.columns import ENDED
 from ml.predictor import Predictor
 
-FEATURES = features.known_by(Moment.LISTING)
+FEATURES = features.inputs(LENDING_CLUB, "quality", Known.PRICING)
 LEAST_ROWS = 300
 TREES = 100
 FOREST_SHARE = 0.4
@@ -36,7 +38,7 @@ class Blend:
 
     @classmethod
     def fit(cls, loans: pl.DataFrame, engine: Engine) -> Self:
-        encoder = Encoder.fit(loans, FEATURES)
+        encoder = Encoder.fit(LENDING_CLUB, loans, FEATURES)
         X, y = encoder.transform(loans), loans["charged_off"].to_numpy()
         settings = {
             "n_estimators": TREES,
@@ -85,9 +87,11 @@ class QualityModel(Model):
         return {name: part.to_state() for name, part in {**vars(self.blend), "familiar": self.familiar}.items()}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], report: Report) -> Self:
+    def from_state(cls, profile: Profile, state: dict[str, Any], report: Report) -> Self:
         blend = Blend(
-            Encoder.from_state(state["encoder"]), Additive(**state["additive"]), Predictor.from_state(state["forest"])
+            Encoder.from_state(LENDING_CLUB, state["encoder"]),
+            Additive(**state["additive"]),
+            Predictor.from_state(state["forest"]),
         )
         return cls(blend, Familiar(**state["familiar"]), report)
 
@@ -98,7 +102,8 @@ def select(as_of: date | None) -> Selection:
     In a younger cohort only the early defaults and early repayments have ended, which is not a fair sample.
     """
     selection = Selection(
-        "quality", store.loans([*features.columns_of(FEATURES), "status", "last_payment", "snapshot"])
+        "quality",
+        store.loans(LENDING_CLUB, [*features.columns_of(LENDING_CLUB, FEATURES), "status", "last_payment", "snapshot"]),
     )
     selection.keep_issued_by(as_of)
     selection.keep_complete(QualityModel.required)
@@ -119,8 +124,12 @@ def _judge(earlier: pl.DataFrame, later: pl.DataFrame, engine: Engine) -> assess
     blend = Blend.fit(earlier, engine)
     known, truth = earlier["charged_off"].to_numpy(), later["charged_off"].to_numpy()
     opinions = blend.opinions(later)
-    by_grade = "grade_index" in blend.encoder.features
-    group = features.expression("grade_index", later.columns) if by_grade else pl.col("rate").round(0)
+    by_grade = "sub_grade" in blend.encoder.features
+    group = (
+        pl.col("sub_grade").cast(pl.Enum(LENDING_CLUB.grades)).to_physical() + 1
+        if by_grade
+        else pl.col("rate").round(0)
+    )
     before, after = (part.select(group.fill_null(0)).to_series().to_numpy() for part in (earlier, later))
     baseline = metrics.group_means(before, known, after)
     figures = metrics.of_probabilities(truth, opinions[SERVED], baseline)

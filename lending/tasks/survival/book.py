@@ -11,15 +11,16 @@ from loanforest.lending import store
 from loanforest.lending.cashflows import histories
 from loanforest.lending.cashflows.histories import DEFAULTED, Histories
 from loanforest.lending.evaluation.holdout import Selection
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import features
 from loanforest.lending.months import REPORTING_LAG, month_number
+from loanforest.lending.profile import Known
 from loanforest.lending.tasks.survival.unemployment import Unemployment
-from loanforest.models.columns import Moment
 
-FEATURES = features.known_by(Moment.LISTING)
+FEATURES = features.inputs(LENDING_CLUB, "survival", Known.PRICING)
 REQUIRED = ("amount", "term", "income", "dti", "rate")
 
-_COLUMNS = [*features.columns_of(FEATURES), "state", "grade", "in_policy"]
+_COLUMNS = [*features.columns_of(LENDING_CLUB, FEATURES), "state", "grade", "in_policy"]
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Book:
 
 def read(as_of: date | None = None, *, with_outcomes: bool = False) -> tuple[Book, Selection, Unemployment]:
     """The selection accounts for the loans left out, and its rows are the book's listings."""
-    selection = Selection("survival", store.loans([*_COLUMNS, *histories.COLUMNS]))
+    selection = Selection("survival", store.loans(LENDING_CLUB, [*_COLUMNS, *histories.COLUMNS]))
     selection.keep_issued_by(as_of)
     selection.keep_complete([name for name in REQUIRED if name != "dti"])
     usable = histories.usable(selection.rows)

@@ -18,6 +18,7 @@ import ml
 from loanforest.lending import progress
 from loanforest.lending.cashflows.amortization import LONGEST_TERM, Floats
 from loanforest.lending.cashflows.histories import DEFAULTED, PREPAID, Histories
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import engines
 from loanforest.lending.modelling.engines import Engine
 from loanforest.lending.modelling.features import Encoder
@@ -106,7 +107,7 @@ class Forecaster:
         shapes = {default.by_age.shape, prepay.by_age.shape}
         if shapes != {(2, LONGEST_TERM + 1)} or state["ratios"].shape != (forest.n_leaves_,):
             raise ValueError("its parts do not fit together")
-        encoder, scaler = Encoder.from_state(state["encoder"]), Scaler(**state["scaler"])
+        encoder, scaler = Encoder.from_state(LENDING_CLUB, state["encoder"]), Scaler(**state["scaler"])
         return cls(encoder, scaler, default, prepay, forest, state["ratios"])
 
 
@@ -135,7 +136,7 @@ class Fit:
 
 
 def fit(book: Book, engine: Engine = "own") -> Fit:
-    encoder = Encoder.fit(book.listings, [*FEATURES, unemployment.FEATURE])
+    encoder = Encoder.fit(LENDING_CLUB, book.listings, [*FEATURES, unemployment.FEATURE])
     matrix, loans = encoder.transform(book.listings), book.histories
     scaler = Scaler.fit(matrix)
     scaled = scaler.transform(matrix)

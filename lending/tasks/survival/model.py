@@ -15,6 +15,7 @@ from loanforest.lending.evaluation.holdout import Selection
 from loanforest.lending.modelling.applicability import Familiar
 from loanforest.lending.modelling.engines import Engine
 from loanforest.lending.months import month_number
+from loanforest.lending.profile import Profile
 from loanforest.lending.reporting.charts import Section
 from loanforest.lending.reporting.reports import Metric, Report
 from loanforest.lending.tasks.base import Model, Options
@@ -126,7 +127,7 @@ class SurvivalModel(Model):
         return parts | plain | {"cutoffs": self.cutoffs, "wildcard_from": self.wildcard_from}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], report: Report) -> Self:
+    def from_state(cls, profile: Profile, state: dict[str, Any], report: Report) -> Self:
         return cls(
             Forecaster.from_state(state["forecaster"]),
             Unemployment.from_state(state["unemployment"]),

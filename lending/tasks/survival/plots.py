@@ -12,6 +12,7 @@ import ml
 from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import CENSORED, DEFAULTED, PREPAID, Histories, Ints
 from loanforest.lending.cashflows.returns import Basket
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import features
 from loanforest.lending.modelling.features import Encoder
 from loanforest.lending.months import month_name
@@ -233,11 +234,11 @@ def tree_section(forest: Any, encoder: Encoder) -> Section:
 
 def _rules(column: str, threshold: float | None) -> tuple[str, str]:
     name, one_hot, category = column.partition("=")
-    label = features.label(name)
+    label = features.label(LENDING_CLUB, name)
     if one_hot:
         return f"{label} is not {category.replace('_', ' ')}", f"{label} is {category.replace('_', ' ')}"
     if threshold is None:
         return f"{label} known", f"{label} unknown"
     limit = f"{threshold:,.0f}" if abs(threshold) >= 1000 else f"{threshold:.4g}"
-    limit = SUB_GRADES[int(threshold) - 1] if name == "grade_index" else limit
+    limit = SUB_GRADES[int(threshold) - 1] if name == "sub_grade" else limit
     return f"{label} ≤ {limit}", f"{label} > {limit}"

@@ -9,6 +9,7 @@ import kagglehub
 import pytest
 
 from loanforest.lending import store
+from loanforest.lending.lendingclub import LENDING_CLUB
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def test_it_prints_a_command_that_loads_both_files(stand_in, sample_files, tmp_p
     program, *arguments = shlex.split(run("download").stdout)
     assert program == "loanforest"
     run(*arguments)
-    assert (store.summary()["loans"], store.summary()["rejections"]) == (8_000, 40_000)
+    assert (store.summary(LENDING_CLUB)["loans"], store.summary(LENDING_CLUB)["rejections"]) == (8_000, 40_000)
 
 
 def test_without_a_network_it_says_where_the_files_are(stand_in, run):

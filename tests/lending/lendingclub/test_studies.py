@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from loanforest.lending import store
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.lendingclub.studies import marketplace, portfolios, protocol
 from loanforest.lending.tasks.survival import hazard_model
 from tests.lending.tasks.helpers import load
@@ -56,8 +57,8 @@ def test_what_the_data_cannot_support_is_skipped(run, tmp_path, sample_loans):
 
 def test_the_first_study_gives_the_reference_figures(real_data, short_runs):
     """Standard tools score 71% on approval, 62% on charge-off, and 79% once the payments leak in."""
-    store.load(real_data / "loans_2007_2011.csv.gz")
-    store.load(real_data / "rejections_2009_2011.csv.gz")
+    store.load(LENDING_CLUB, real_data / "loans_2007_2011.csv.gz")
+    store.load(LENDING_CLUB, real_data / "rejections_2009_2011.csv.gz")
     approval, _, quality = islice(marketplace.sections(), 3)
     for table, reference in zip((approval["tables"][0], *quality["tables"][:2]), (71, 62, 79), strict=True):
         by_engine = [float(cell.rstrip("%")) for cell in table["rows"][0][-3:]]

@@ -3,6 +3,7 @@
 import csv
 import io
 
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.readers import read_for_scoring
 
 LOAN = {
@@ -65,4 +66,6 @@ def text(rows, **dialect):
 def read(content, **options):
     """The frame of a file's bytes, its text, or its rows."""
     content = text(content) if isinstance(content, list) else content
-    return read_for_scoring(io.BytesIO(content.encode() if isinstance(content, str) else content), "f.csv", **options)
+    return read_for_scoring(
+        LENDING_CLUB, io.BytesIO(content.encode() if isinstance(content, str) else content), "f.csv", **options
+    )

@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from loanforest.lending.errors import UserError
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.readers import from_records
 from tests.lending.readers.made import loan, read, rejection, text
 
@@ -133,7 +134,7 @@ def test_a_lone_small_dti_is_ambiguous_in_a_file_but_not_in_a_request():
     with pytest.raises(UserError, match="percentage or a fraction"):
         read("amount,dti\n5000,0.2\n")
     assert read("amount,dti\n5000,0.2%\n")["dti"][0] == 0.2
-    assert from_records([{"amount": 5000, "dti": 0.2}] * 200)["dti"][0] == 0.2
+    assert from_records(LENDING_CLUB, [{"amount": 5000, "dti": 0.2}] * 200)["dti"][0] == 0.2
 
 
 @pytest.mark.parametrize("heading", ["issue_d", "earliest_cr_line"])
@@ -143,16 +144,16 @@ def test_years_lost_by_a_spreadsheet_are_noticed(heading):
 
 
 def test_the_api_counts_employment_in_months():
-    assert from_records([{"loanAmount": 1, "empLength": 24}])["employment_years"][0] == 2
-    assert from_records([{"amount": 1, "employment_years": 24}])["employment_years"][0] == 10
+    assert from_records(LENDING_CLUB, [{"loanAmount": 1, "empLength": 24}])["employment_years"][0] == 2
+    assert from_records(LENDING_CLUB, [{"amount": 1, "employment_years": 24}])["employment_years"][0] == 10
     assert read("loanAmount,empLength\n1,0\n1,12\n")["employment_years"].to_list() == [0, 1]
 
 
 def test_records_may_differ_in_their_fields_and_spellings():
-    frame = from_records([{"amount": 1000, "joint": True}, {"loanAmount": "2000", "unknown": [1]}])
+    frame = from_records(LENDING_CLUB, [{"amount": 1000, "joint": True}, {"loanAmount": "2000", "unknown": [1]}])
     assert frame.to_dicts() == [{"joint": True, "amount": 1000}, {"joint": None, "amount": 2000}]
     with pytest.raises(UserError, match="item 2, column amount"):
-        from_records([{"amount": 1}, {"amount": {"a": 1}}])
+        from_records(LENDING_CLUB, [{"amount": 1}, {"amount": {"a": 1}}])
 
 
 def test_what_is_left_to_fund_is_kept_beside_an_issue_month():

@@ -12,6 +12,7 @@ import psycopg2
 import pytest
 
 from loanforest.lending import store
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.readers import delimited
 from loanforest.lending.store import loading
 from loanforest.lending.store.access import writing
@@ -28,7 +29,7 @@ def start(*arguments, before=""):
 
 
 def state():
-    return store.summary(), store.loans().rows()
+    return store.summary(LENDING_CLUB), store.loans(LENDING_CLUB).rows()
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def stored(write):
     """Load one loan, after the test has chosen its database, and return what is then stored."""
 
     def stored():
-        store.load(write("first.csv", [loan()]))
+        store.load(LENDING_CLUB, write("first.csv", [loan()]))
         return state()
 
     return stored
@@ -54,7 +55,7 @@ def test_killed_in_mid_load(database, stored, large):
     process.communicate()
     assert process.returncode == -signal.SIGKILL
     assert state() == before
-    assert store.load(large).added == 5999
+    assert store.load(LENDING_CLUB, large).added == 5999
 
 
 @pytest.mark.parametrize("damage", ["bad last row", "truncated archive"])
@@ -94,7 +95,7 @@ def test_two_first_loads_at_once(database, write):
     processes = [start("load", path) for path in files]
     said = [process.communicate()[1] for process in processes]
     assert [process.returncode for process in processes] == [0, 0], said
-    assert store.summary()["loans"] == len(store.loans()) == 3000
+    assert store.summary(LENDING_CLUB)["loans"] == len(store.loans(LENDING_CLUB)) == 3000
 
 
 def test_a_load_waits_its_turn_and_readers_do_not(database, stored, large):

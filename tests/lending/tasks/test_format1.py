@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 
 from loanforest.lending import readers, tasks
 from loanforest.lending.borrower import Applicant, answer
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.reporting import reports
 
 STORED = Path(__file__).with_name("format1") / "home.zip"
@@ -22,7 +23,7 @@ def stored_home(home):
 @pytest.mark.parametrize("task", tasks.TASKS)
 def test_it_scores_and_reports_as_when_it_was_saved(home, task):
     expected = pl.read_csv(home / f"{task}.csv")
-    answers = tasks.score(task, readers.read_for_scoring(home / "listings.csv"))
+    answers = tasks.score(task, readers.read_for_scoring(LENDING_CLUB, home / "listings.csv"))
     assert_frame_equal(answers.select(expected.columns), expected, check_dtypes=False, rel_tol=1e-4, abs_tol=1e-5)
     assert reports.SYNTHETIC in reports.sections(tasks.current(task).report)[0]["text"]
 

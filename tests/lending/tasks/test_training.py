@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from loanforest.lending import store, tasks
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.tasks import model_file
 from loanforest.lending.tasks.approval import applications
 from loanforest.lending.tasks.quality import model as quality
@@ -26,7 +27,7 @@ def test_a_report_is_held_out_and_marked_synthetic(run, trained_home, task):
 
 
 def test_every_application_is_used_or_accounted_for(run, trained_home):
-    found, stored = report(run, "approval"), store.summary()
+    found, stored = report(run, "approval"), store.summary(LENDING_CLUB)
     assert found["data"]["rows"] + sum(p["rows"] for p in found["left_out"]) == stored["loans"] + stored["rejections"]
     assert found["data"]["last_month"] <= "2013-10"
 

@@ -9,13 +9,14 @@ import pytest
 from loanforest.lending import store
 from loanforest.lending.cashflows import histories
 from loanforest.lending.cashflows.returns import Basket
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.tasks.survival import backtest, backtest_report, book, walk_forward
 from loanforest.lending.tasks.survival.walk_forward import Correction, Period
 from tests.lending.cashflows.made import drawn, risks
 
 
 def test_changing_later_outcomes_changes_no_earlier_pick(survival_home, monkeypatch):
-    month, loans = 2011 * 12, store.loans().filter(pl.col("issued") < date(2012, 1, 1))
+    month, loans = 2011 * 12, store.loans(LENDING_CLUB).filter(pl.col("issued") < date(2012, 1, 1))
 
     def forecasts(frame):
         monkeypatch.setattr(store, "loans", lambda _: frame)

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from loanforest.lending import readers, store, tasks
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.lendingclub.studies import portfolios
 from loanforest.lending.tasks import model_file
 from loanforest.lending.tasks.base import Options
@@ -25,7 +26,7 @@ def predicted(run, path):
 
 
 def test_predictions_follow_the_risk_and_fill_the_tiers(survival_home, run, loans_file):
-    answers, loans = predicted(run, loans_file), readers.read_for_scoring(loans_file)
+    answers, loans = predicted(run, loans_file), readers.read_for_scoring(LENDING_CLUB, loans_file)
     assert answers["id"].cast(pl.String).equals(loans["id"])
     assert np.corrcoef(answers["default_probability"], loans["rate"])[0, 1] > 0.5
     assert (answers["expected_return"] <= answers["score"]).all()
@@ -59,7 +60,7 @@ def test_the_report_holds_the_studys_figures(survival_home, run):
 
 
 def test_a_model_as_of_a_date_is_the_same_whatever_came_later(survival_home, few_trees, monkeypatch):
-    as_of, loans = date(2012, 6, 1), store.loans()
+    as_of, loans = date(2012, 6, 1), store.loans(LENDING_CLUB)
     later = pl.col("last_payment") > as_of
     rewritten = loans.filter(pl.col("issued") <= as_of).with_columns(
         status=pl.when(later).then(pl.lit("charged_off")).otherwise("status"),
@@ -68,7 +69,7 @@ def test_a_model_as_of_a_date_is_the_same_whatever_came_later(survival_home, few
     models = []
     for frame in (loans, rewritten):
         monkeypatch.setattr(store, "loans", lambda _, frame=frame: frame)
-        models.append(SurvivalModel.train(Options(as_of=as_of)))
+        models.append(SurvivalModel.train(Options(LENDING_CLUB, as_of=as_of)))
     assert models[0].predict(loans).equals(models[1].predict(loans))
     assert models[0].report["data"]["last_month"] == "2012-01"
 
@@ -111,14 +112,14 @@ def test_data_that_cannot_support_it_is_refused_and_nothing_is_saved(run, tmp_pa
 
 
 def test_unemployment_is_used_when_loaded_and_travels_with_the_model(survival_home, run, tmp_path, few_trees):
-    states = store.loans(["state"])["state"].unique().sort()
+    states = store.loans(LENDING_CLUB, ["state"])["state"].unique().sort()
     rows = [
         f"{s},{y}-{m:02d},{4 + n % 7}" for n, s in enumerate(states) for y in range(2007, 2013) for m in range(1, 13)
     ]
     (tmp_path / "rates.csv").write_text("\n".join(["state,month,rate", *rows]))
     run("load", tmp_path / "rates.csv")
     run("train", "survival", "--as-of", "2012-06")
-    model, loans = tasks.current("survival"), store.loans().head(50)
+    model, loans = tasks.current("survival"), store.loans(LENDING_CLUB).head(50)
     assert "state" in model.columns
     assert "state_unemployment" in [item["feature"] for item in model.report["importances"]]
     assert not model.predict(loans)["score"].equals(model.predict(loans.drop("state"))["score"])
