@@ -9,8 +9,8 @@ Estimator = TypeVar("Estimator", bound=type)
 INPUTS = """\
 X is an array, a pandas or polars frame, or a sparse matrix. NaN is a missing value: each split learns which side it
 goes to. Columns of text or categories are split by subsets and matched by label; a label that was not seen, or is not
-among the 255 commonest, counts as missing. `contributions` gives exact TreeSHAP values, and `to_state` a form for
-storing that `ml.from_state` reads in any later version."""
+among the 255 commonest, counts as missing. Text that is all numbers is read as numbers. `contributions` gives exact
+TreeSHAP values, and `to_state` a form for storing that `ml.from_state` reads in any later version."""
 
 PARAMETERS = {
     "n_estimators": "The number of trees.",
@@ -33,7 +33,7 @@ PARAMETERS = {
     "ccp_alpha": "The price of a leaf in minimal cost-complexity pruning. 0 prunes nothing.",
     "monotonic_cst": "1, -1 or 0 for each feature: the prediction, or the chance of the second of two classes, may "
     "only rise with it, only fall, or do either.",
-    "categorical_features": "Numeric columns to treat as categories, by position, name or mask.",
+    "categorical_features": "Columns of numbers to treat as categories, by position, name or mask.",
     "voting": '"mean" averages the trees\' class shares, and "majority" their votes. It can be changed after fitting.',
     "tree_engine": '"own", or "sklearn" to grow scikit-learn\'s trees on the same samples as a check.',
     "verbose": "Above 0, `fit` shows a progress bar.",

@@ -3,6 +3,7 @@
 scikit-learn has no public way to build a tree, so the nodes go in as they would from its own pickle.
 """
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -32,14 +33,14 @@ class Exportable(TreeModel):
             raise ValueError("scikit-learn's trees cannot split categories: one-hot encode them, or use describe_tree.")
         task = "Classifier" if is_classifier(self) else "Regressor"
         single, forest = getattr(tree, f"DecisionTree{task}"), getattr(ensemble, f"RandomForest{task}")
-        blank = single().fit([[0]], [0]).tree_
+        blank = single().fit(np.zeros((1, self.n_features_in_)), [0])  # has whatever else this version's trees need
         if not hasattr(self, "estimators_"):
-            return _namesake(self, single, tree_=_nodes(self, blank))
+            return _namesake(self, blank, tree_=_nodes(self, blank.tree_))
         trees = []
         for each in self.estimators_:
-            trees.append(_namesake(each, single, tree_=_nodes(each, blank, self.voting)))
+            trees.append(_namesake(each, copy(blank), tree_=_nodes(each, blank.tree_, self.voting)))
             vars(trees[-1]).pop("feature_names_in_", None)  # its forest hands it bare arrays
-        return _namesake(self, forest, estimators_=trees, estimator_=single())
+        return _namesake(self, forest(), estimators_=trees, estimator_=single())
 
     @property
     def decision_path(self) -> Any:
@@ -51,8 +52,7 @@ def class_impurity(shares: np.ndarray, criterion: str) -> np.ndarray:
     return (shares * (1 - shares) if criterion == "gini" else entr(shares) / np.log(2)).sum(axis=-1)
 
 
-def _namesake(model: Any, kind: Any, **fitted: Any) -> Any:
-    theirs = kind()
+def _namesake(model: Any, theirs: Any, **fitted: Any) -> Any:
     names = [*theirs.get_params(), "n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_"]
     vars(theirs).update({name: getattr(model, name) for name in names if hasattr(model, name)}, **fitted)
     return theirs
@@ -76,6 +76,7 @@ def _nodes(model: Any, blank: Any, voting: str = "mean") -> Any:
     child, feature, threshold, kind = (trees.nodes[name].astype(np.intp) for name in trees.nodes.dtype.names)
     is_split, cut = kind != LEAF, threshold - kind
     nodes = np.zeros(len(child), state["nodes"].dtype)
+    nodes[~is_split] = state["nodes"][0]  # how this version marks a leaf
     nodes["left_child"], nodes["right_child"] = np.where(is_split, [child, child + 1], NO_CHILD)
     nodes["feature"] = np.where(is_split, feature, UNDEFINED)
     nodes["threshold"] = np.where(is_split, np.where(cut < 0, -np.inf, model._bins.edges[feature, cut]), UNDEFINED)
@@ -83,7 +84,8 @@ def _nodes(model: Any, blank: Any, voting: str = "mean") -> Any:
     nodes["weighted_n_node_samples"], nodes["n_node_samples"] = trees.covers, np.maximum(trees.covers.round(), 1)
     nodes["impurity"] = class_impurity(values, model.criterion).mean(axis=1) if is_classifier(model) else np.nan
     n_classes = np.array(getattr(model, "n_classes_", [1] * model.n_outputs_), np.intp, ndmin=1)
-    tree = type(blank)(trees.n_features, n_classes, model.n_outputs_)
+    other_arguments = blank.__reduce__()[1][3:]  # from 1.10 on, each feature's number of categories
+    tree = type(blank)(trees.n_features, n_classes, model.n_outputs_, *other_arguments)
     tree.__setstate__(
         state | {"max_depth": model.get_depth(), "node_count": len(nodes), "nodes": nodes, "values": values}
     )

@@ -12,6 +12,7 @@ from ml._kernels.layout import MAX_FEATURES
 Categories = dict[int, list[Any]]  # for each column of labels, by position: the labels, whose places are their values
 
 _LABEL_TYPES = (nw.String, nw.Categorical, nw.Enum)
+NUMBERS_PER_WORD = 20  # with this many distinct numbers for each other text, a column looks like numbers with faults
 
 
 def _is_frame(X: Any) -> bool:
@@ -23,22 +24,56 @@ def _label(value: Any) -> Any:
     return value if type(value) in (str, int, float, bool) else str(value)
 
 
-def find_categories(X: Any) -> Categories:
+def _is_number(value: Any) -> bool:
+    try:
+        float(value)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _is_numeric_text(name: Any, labels: list[Any]) -> bool:
+    """Whether text is numbers. A few words among many numbers are refused: neither reading of those is safe."""
+    words = [label for label in labels if not _is_number(label)]
+    if 0 < len(words) * NUMBERS_PER_WORD <= len(labels) - len(words):
+        raise ValueError(
+            f"X's column {name!r} holds numbers as text, but also {words[0]!r}. Replace that with a number or a "
+            "missing value, or name the column in categorical_features if its values are labels."
+        )
+    return bool(labels) and not words
+
+
+def find_categories(X: Any, categorical_features: Any = None) -> Categories:
+    """The labels of each column that has them. As in scikit-learn, text that is all numbers is read as numbers,
+    unless `categorical_features` lists its column.
+    """
     if not _is_frame(X):
         return {}
-    return {
-        position: sorted(map(_label, column.drop_nulls().unique().to_list()), key=str)
-        for position, column in enumerate(nw.from_native(X, eager_only=True).iter_columns())
-        if column.dtype in _LABEL_TYPES
-    }
+    frame, categories = nw.from_native(X, eager_only=True), {}
+    declared = _declared_mask(categorical_features, len(frame.columns), np.array(frame.columns, object))
+    for position, column in enumerate(frame.iter_columns()):
+        if column.dtype in _LABEL_TYPES:
+            labels = sorted(map(_label, column.drop_nulls().unique().to_list()), key=str)
+            if column.dtype != nw.String or declared[position] or not _is_numeric_text(column.name, labels):
+                categories[position] = labels
+    return categories
 
 
-def _number_labels(X: Any, categories: Categories) -> Any:
-    """The frame with each label replaced by its place, or by NaN if it has none."""
+def _without_text(X: Any, categories: Categories) -> Any:
+    """The frame with each label replaced by its place, or by NaN if it has none, and with numbers in text parsed."""
     frame = nw.from_native(X, eager_only=True)
-    for position, labels in categories.items():
-        column, places = frame[:, position], {label: place for place, label in enumerate(labels)}
-        by_value = {value: places.get(_label(value)) for value in column.drop_nulls().unique().to_list()}
+    for position, dtype in enumerate(frame.schema.dtypes()):
+        if position not in categories and dtype != nw.String:
+            continue
+        column = frame[:, position]
+        values = column.drop_nulls().unique().to_list()
+        if position in categories:
+            places = {label: place for place, label in enumerate(categories[position])}
+            by_value: dict[Any, Any] = {value: places.get(_label(value)) for value in values}
+        elif all(map(_is_number, values)):
+            by_value = {value: float(value) for value in values}
+        else:
+            continue  # to be refused with the other odd columns
         numbers = np.array(list(map(by_value.get, column.to_list())), np.float32)
         frame = frame.with_columns(nw.new_series(column.name, numbers, backend=frame.implementation))
     return frame.to_native()
@@ -69,8 +104,8 @@ def _convert(estimator: Any, X: Any, categories: Categories, reset: bool) -> Any
     validate_data(estimator, X, reset=reset, skip_check_array=True, ensure_2d=False)  # the names alone
     if categories and not _is_frame(X):
         raise ValueError("The model was fitted on a data frame with columns of labels, so X must be a data frame too.")
-    if categories and X.shape[1] > max(categories):
-        X = _number_labels(X, categories)
+    if _is_frame(X):
+        X = _without_text(X, categories)
     checks = {"accept_sparse": "csr", "dtype": np.float32, "order": "C", "ensure_all_finite": False}
     try:
         X = check_array(X, estimator=estimator, input_name="X", **checks)
@@ -113,19 +148,24 @@ def has_several_columns(y: Any) -> bool:
 
 def categorical_mask(estimator: Any, categories: Categories) -> np.ndarray:
     """Columns of labels, and those that `categorical_features` gives by position, name or mask."""
-    n_features, chosen = estimator.n_features_in_, estimator.categorical_features
-    mask = np.zeros(n_features, bool)
+    names = getattr(estimator, "feature_names_in_", np.empty(0, object))
+    mask = _declared_mask(estimator.categorical_features, estimator.n_features_in_, names)
     mask[list(categories)] = True
-    if chosen is None or (isinstance(chosen, str) and chosen == "from_dtype"):
+    return mask
+
+
+def _declared_mask(declared: Any, n_features: int, names: np.ndarray) -> np.ndarray:
+    mask = np.zeros(n_features, bool)
+    if declared is None or (isinstance(declared, str) and declared == "from_dtype"):
         return mask
-    chosen, names = np.asarray(chosen), getattr(estimator, "feature_names_in_", np.empty(0, object))
+    chosen = np.asarray(declared)
     if chosen.dtype.kind == "b" and chosen.shape == mask.shape:
         return mask | chosen
     known = names if chosen.dtype.kind in "OU" else np.arange(n_features)
     if chosen.ndim != 1 or chosen.dtype.kind == "b" or not np.isin(chosen, known).all():
         raise ValueError(
             f"categorical_features must be positions below {n_features}, names of X's columns or a mask of "
-            f"{n_features} booleans, but is {estimator.categorical_features!r}."
+            f"{n_features} booleans, but is {declared!r}."
         )
     mask[np.flatnonzero(np.isin(known, chosen))] = True
     return mask

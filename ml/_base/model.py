@@ -42,6 +42,7 @@ class TreeModel(BaseEstimator):
     ccp_alpha: float = 0.0
     monotonic_cst: Any = None
     criterion: str
+    categorical_features: Any
     random_state: Any
 
     _criteria: ClassVar[tuple[str, ...]] = ()
@@ -102,7 +103,7 @@ class TreeModel(BaseEstimator):
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if not warm:
             self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")}
-            self._categories = inputs.find_categories(X)
+            self._categories = inputs.find_categories(X, self.categorical_features)
         X = inputs.to_matrix(self, X, self._categories, reset=not warm)
         target, (n_rows, n_features) = self._read_target(y), X.shape
         if len(target) != n_rows:

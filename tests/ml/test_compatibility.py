@@ -89,6 +89,30 @@ def test_categories_need_not_be_text_nor_the_index_plain(labels):
     assert model.predict(frame[:3]).tolist() == model.predict(pd.DataFrame({"kind": labels})).tolist() == [0, 1, 2]
 
 
+TEXT = {
+    "pandas object": lambda values: pd.DataFrame({"size": pd.Series(values, dtype=object)}),
+    "pandas string": lambda values: pd.DataFrame({"size": pd.Series(values, dtype="string")}),
+    "polars": lambda values: pl.DataFrame({"size": values}),
+}
+
+
+@pytest.mark.parametrize("frame", TEXT.values(), ids=TEXT)
+def test_numbers_held_as_text_are_numbers_unless_declared_categorical(frame):
+    X, y = sample("numbers", 600)
+    X = X[:, 1:2]
+    text = [None if np.isnan(value) else repr(value) for value in X[:, 0].tolist()]
+    expected = forest("numbers").fit(X[:400], y[:400]).predict(X[400:])
+    model = forest("numbers").fit(frame(text[:400]), y[:400])
+    assert (model.predict(frame(text[400:])) == expected).all()
+    assert (model.predict(pd.DataFrame({"size": X[400:, 0]})) == expected).all()
+    with pytest.raises(ValueError, match="'size' must hold only numbers"):
+        model.predict(frame(["large"]))
+    with pytest.raises(ValueError, match=r"'size' holds numbers as text, but also 'n/a'.*categorical_features"):
+        model.fit(frame(["n/a", *text[1:]]), y)
+    codes = ml.DecisionTreeClassifier(categorical_features=["size"]).fit(frame(["01", "1", "2"]), [0, 1, 0])
+    assert codes.get_n_leaves() == 2 and codes.predict(frame(["1", "01"])).tolist() == [1, 0]
+
+
 def test_labels_cannot_be_given_as_bare_numbers():
     model = ml.DecisionTreeClassifier().fit(pl.DataFrame({"purpose": ["car", "debt"]}), [0, 1])
     with pytest.raises(ValueError, match="must be a data frame"), pytest.warns(UserWarning, match="feature names"):

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import ml
+from ml import forest, tree
 
 PAGE = (Path(__file__).parent.parent.parent / "docs" / "library.md").read_text(encoding="utf-8")
 
@@ -17,3 +18,10 @@ def test_the_examples_run():
 @pytest.mark.parametrize("name", ["RandomForestClassifier", "RandomForestRegressor", "RandomSurvivalForest"])
 def test_every_parameter_is_documented(name):
     assert [parameter for parameter in getattr(ml, name)().get_params() if f"`{parameter}`" not in PAGE] == []
+
+
+@pytest.mark.parametrize("name", tree.__all__ + forest.__all__)
+def test_a_docstring_stands_without_the_manual(name):
+    estimator = getattr(ml, name)
+    assert all(f"\n{parameter} : " in estimator.__doc__ for parameter in estimator().get_params())
+    assert "docs/" not in estimator.__doc__
