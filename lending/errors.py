@@ -7,3 +7,7 @@ class UserError(Exception):
 
 class NotEnoughData(UserError):
     """The loaded data cannot support this task. `loanforest train` with no task named skips it and goes on."""
+
+
+class NoModel(UserError):
+    """No model answers for this task: none is trained, and the starter models are another lender's."""

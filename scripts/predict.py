@@ -5,28 +5,29 @@ from pathlib import Path
 
 import click
 
-from loanforest.lending.tasks import TASKS
+from loanforest.scripts import parameters
 
 
 @click.command()
-@click.argument("task", type=click.Choice(TASKS, case_sensitive=False), metavar="TASK")
+@parameters.task
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def command(task: str, file: Path) -> None:
+@click.option("--reasons", is_flag=True, help="Add reason_1 to reason_4: what counts against each row, worst first.")
+@parameters.version
+def command(task: str, file: Path, reasons: bool, version: int | None) -> None:
     """Score a file and print CSV, a row for each of its rows.
 
-    TASK is approval, grade, quality or survival. FILE holds loans, rejections or listings, or is a plain CSV with the
-    API's field names.
+    TASK is approval, grade, quality or survival. FILE has the columns of the files that the model learned from, or
+    some of them.
     """
     from loanforest.lending import readers, tasks
     from loanforest.lending.reporting import spreadsheet
-    from loanforest.lending.tasks.scoring import absent_columns
+    from loanforest.lending.tasks import scoring
+    from loanforest.scripts.printing import say
 
-    model = tasks.current(task)
-    frame = readers.read_for_scoring(model.profile, file, columns=["id", *model.required, *model.columns])
-    answers = tasks.score(task, frame)
-    if "id" in frame.columns:
-        answers = answers.insert_column(0, frame["id"])
-    click.echo(f"Scored {len(frame):,} rows with {model.about()['description']}.", err=True)
-    if absent := absent_columns(model, frame.columns):
-        click.echo(f"{file.name} lacks {', '.join(absent)}, so the answers are less sure.", err=True)
+    model = tasks.current(task, version)
+    frame = readers.read_for_scoring(model.profile, file, columns=scoring.columns_to_read(model))
+    answers = scoring.with_ids(model, frame, scoring.score(model, frame, reasons))
+    say(f"Scored {len(frame):,} rows with {model.about()['description']}.")
+    if absent := scoring.absent_columns(model, frame.columns):
+        say(f"{file.name} lacks {', '.join(absent)}, so the model answered without.")
     spreadsheet.write_csv(answers, sys.stdout.buffer)

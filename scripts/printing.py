@@ -1,6 +1,7 @@
 """Sections, tables and JSON on standard output."""
 
 import json
+import sys
 import textwrap
 from collections.abc import Iterable
 from typing import Any
@@ -10,6 +11,11 @@ import click
 from loanforest.lending.reporting.charts import Section, Table, word_columns
 
 WIDTH = 100
+
+
+def say(message: str) -> None:
+    """A paragraph on standard error. It is not wrapped for a program, which may search it."""
+    click.echo(textwrap.fill(message, WIDTH) if sys.stderr.isatty() else message, err=True)
 
 
 def print_json(value: Any) -> None:

@@ -17,7 +17,8 @@ def command(task: str, as_json: bool) -> None:
     from loanforest.lending.reporting import reports
     from loanforest.scripts.printing import print_json, print_sections
 
-    report, source = tasks.report(task)
+    report = tasks.report(task)
+    source = report["source"]
     if as_json:
         print_json({"source": source, **report})
     else:

@@ -1,74 +1,78 @@
 """`loanforest train`"""
 
-import textwrap
-from datetime import date, datetime
+from datetime import date
 from typing import TYPE_CHECKING
 
 import click
 
-from loanforest.lending.errors import NotEnoughData, UserError
 from loanforest.lending.tasks import TASKS
+from loanforest.scripts.parameters import month
 
 if TYPE_CHECKING:
     from loanforest.lending.modelling.engines import Engine
-    from loanforest.lending.tasks.base import Model
-
-
-def _month(_context: click.Context, _option: click.Parameter, text: str | None) -> date | None:
-    try:
-        return None if text is None else datetime.strptime(text, "%Y-%m").date()
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not a year and a month, such as 2011-06.") from None
+    from loanforest.lending.tasks.base import Kind, Model
 
 
 @click.command()
 @click.argument("names", metavar="[TASK]...", nargs=-1, type=click.Choice(TASKS, case_sensitive=False))
-@click.option("--as-of", callback=_month, metavar="YYYY-MM", help="Use only what was known at that month's end.")
+@click.option(
+    "--model",
+    "kind",
+    type=click.Choice(["blend", "forest", "scorecard"]),
+    default="blend",
+    help="For approval and quality: the default blend, the random forest alone, or a points scorecard.",
+)
+@click.option("--as-of", callback=month, metavar="YYYY-MM", help="Use only what was known at that month's end.")
 @click.option(
     "--engine",
     type=click.Choice(["own", "sklearn", "sklearn-trees"]),
     default="own",
-    help="Our forests, scikit-learn's, or ours of its trees. The last two print their figures and save nothing.",
+    help="Our estimators, scikit-learn's, or our forests of its trees. The last two print figures and save nothing.",
 )
-@click.option("--scheduler", metavar="ADDRESS", help="Grow the trees on this Dask cluster.")
-def command(names: tuple[str, ...], as_of: date | None, engine: "Engine", scheduler: str | None) -> None:
+@click.option("--scheduler", metavar="ADDRESS", help="Grow the forests on this Dask cluster.")
+def command(names: tuple[str, ...], kind: "Kind", as_of: date | None, engine: "Engine", scheduler: str | None) -> None:
     """Train models on the loaded data.
 
-    TASK is approval, grade, quality or survival. With none, trains all that the data allows.
+    TASK is approval, grade, quality or survival. With none, trains all that the data allows. Each model is saved as a
+    new version, and put to use unless it fails to beat chance or rests on too little.
     """
-    from loanforest.lending import store, tasks
     from loanforest.lending.modelling.cluster import growing_on
     from loanforest.lending.profile import current_profile
+    from loanforest.lending.tasks import training
     from loanforest.lending.tasks.base import Options
-    from loanforest.scripts.printing import WIDTH
+    from loanforest.scripts.printing import say
 
-    wanted = list(dict.fromkeys(names or TASKS))
-    refusals, lacking = {}, []
+    lacking = []
     with growing_on(scheduler):
-        store.require_loans()
-        for task in wanted:
-            try:
-                model = tasks.train(task, Options(current_profile(), as_of=as_of, engine=engine))
-            except NotEnoughData as error:
-                refusals[task] = str(error)
+        for trained in training.train_all(names, Options(current_profile(), as_of, engine, kind)):
+            task, version = trained.task, trained.version
+            if trained.model is None:
+                say(f"{trained.problem} The {task} model is unchanged.")
+                continue
+            _summarize(trained.model, engine)
+            lacking += trained.model.report["missing_columns"]
+            if version is None:
+                say("The saved model is unchanged.")
+            elif trained.problem:
+                say(
+                    f"Saved as version {version}, but not put to use: {trained.problem}. Load more data and train "
+                    f"again, or choose it all the same with `loanforest use {task} {version}`."
+                )
             else:
-                _summarize(model, engine)
-                lacking += model.report["missing_columns"]
+                say(f"Saved as version {version}, and in use. `loanforest report {task}` has the details.")
+            say("")
     if lacking:
-        remark = f"Trained without these columns, which the loaded files lack: {', '.join(dict.fromkeys(lacking))}."
-        click.echo(textwrap.fill(remark, WIDTH), err=True)
-    if refusals and (names or len(refusals) == len(wanted)):
-        raise UserError("\n".join(refusals.values()))
-    for task, refusal in refusals.items():
-        click.echo(textwrap.fill(f"{refusal} The {task} model is unchanged.", WIDTH), err=True)
+        say(f"Trained without these columns, which the loaded files lack: {', '.join(dict.fromkeys(lacking))}.")
 
 
 def _summarize(model: "Model", engine: "Engine") -> None:
     from loanforest.lending.reporting import reports
-    from loanforest.scripts.printing import print_sections
+    from loanforest.scripts.printing import print_sections, say
 
-    saved = engine == "own"
-    title = model.report["title"] + ("" if saved else f", with --engine {engine}")
-    print_sections([{**reports.figures(model.report), "title": title}])
-    done = f"Saved. `loanforest report {model.task}` has the details." if saved else "The saved model is unchanged."
-    click.echo(f"{done}\n", err=True)
+    report = model.report
+    title = report["title"] + ("" if engine == "own" else f", with --engine {engine}")
+    print_sections([{**reports.figures(report), "title": title}])
+    left_out = sum(part["rows"] for part in report["left_out"])
+    if 10 * left_out > (total := left_out + report["data"]["rows"]):
+        reasons = "; ".join(f"{part['reason']} ({part['rows']:,})" for part in report["left_out"])
+        say(f"{left_out:,} of {total:,} rows ({left_out / total:.0%}) were left out. {reasons}.")

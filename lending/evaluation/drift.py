@@ -1,61 +1,85 @@
-"""How much each input matters, and how far it has drifted."""
+"""How far inputs and scores have moved from those that a model learned from: the population stability index (PSI)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.evaluation.importance import ranked
 from loanforest.lending.modelling import features
+from loanforest.lending.profile import Profile
 from loanforest.lending.reporting.reports import Measured, drift_level
 
-
-def ranked(names: Iterable[str], values: Iterable[float]) -> list[Measured]:
-    found = [
-        Measured(feature=n, label=features.label(LENDING_CLUB, n), value=float(v))
-        for n, v in zip(names, values, strict=True)
-    ]
-    return sorted(found, key=lambda item: -item["value"])
+MAX_ROWS = 200_000  # more would not move a decile
+COMMON = 0.05  # a value that this share of the rows have is a group of its own
 
 
-def importances(names: Iterable[str], values: np.ndarray) -> list[Measured]:
-    values = np.maximum(values, 0)
-    return ranked(names, values / (values.sum() or 1))
+@dataclass(frozen=True)
+class Reference:
+    """One column's distribution: deciles or categories. Blanks are the first group, and new categories the last."""
+
+    edges: list[float] | None
+    categories: list[str] | None
+    counts: list[int]
+
+    @classmethod
+    def of(cls, values: pl.Series) -> Self:
+        if values.dtype == pl.String:
+            groups = cls(None, values.drop_nulls().unique().sort().to_list(), [])
+        else:
+            known = np.sort(values.gather_every(1 + len(values) // MAX_ROWS).drop_nulls().to_numpy().astype(np.float64))
+            edges = np.unique(np.quantile(known, np.linspace(0.1, 0.9, 9), method="lower")) if len(known) else known
+            # Without the edge just below it, a column that is nearly all one value would have a single group.
+            common = edges[
+                np.searchsorted(known, edges, "right") - np.searchsorted(known, edges) >= COMMON * len(known)
+            ]
+            groups = cls(np.union1d(edges, np.nextafter(common, -np.inf)).tolist(), None, [])
+        return cls(groups.edges, groups.categories, groups.count(values).tolist())
+
+    def count(self, values: pl.Series) -> np.ndarray:
+        if self.categories is not None:
+            size = len(self.categories)
+            groups = values.cast(pl.Enum(self.categories), strict=False).to_physical().cast(pl.Int64).fill_null(size)
+        else:
+            size = len(self.edges or [])
+            groups = pl.Series(np.searchsorted(self.edges or [], values.cast(pl.Float64).to_numpy()))
+        return np.bincount((groups.to_numpy() + 1) * values.is_not_null().to_numpy(), minlength=size + 2)
+
+    def psi(self, values: pl.Series) -> float:
+        counts = np.array([self.counts, self.count(values)], dtype=np.float64)
+        counts = np.maximum(counts[:, counts.any(axis=0)], 0.5)  # half a row keeps the logarithm finite
+        before, after = counts / counts.sum(axis=1, keepdims=True)
+        return float((before - after) @ np.log(before / after))
+
+    def noise(self, rows: int) -> float:
+        """The PSI that chance alone exceeds one time in a hundred: a scaled chi-square, by Wilson and Hilferty."""
+        freedom = max(np.count_nonzero(self.counts) - 1, 1)
+        chi_square = freedom * (1 - 2 / (9 * freedom) + 2.326 * np.sqrt(2 / (9 * freedom))) ** 3
+        return float(chi_square * (1 / rows + 1 / sum(self.counts)))
 
 
-def drift(earlier: pl.DataFrame, later: pl.DataFrame, names: Sequence[str]) -> list[Measured]:
-    names = [name for name in names if name != "issued"]  # which differs by construction
-    pairs = zip(features.values(LENDING_CLUB, earlier, names), features.values(LENDING_CLUB, later, names), strict=True)
-    return ranked(names, (stability_index(before, after) for before, after in pairs))
+def references(profile: Profile, rows: pl.DataFrame, names: Iterable[str]) -> dict[str, Reference]:
+    """For each feature but the month, which moves by construction."""
+    dates = [name for name, column in profile.columns.items() if column.is_date]
+    values = features.values(profile, rows, [name for name in names if name not in dates])
+    return {column.name: Reference.of(column) for column in values}
 
 
-def stability_index(before: pl.Series, after: pl.Series) -> float:
-    """PSI over the earlier deciles, or over the categories. Unknown values are a group of their own."""
-    both = pl.concat([before, after])
-    if both.dtype == pl.String:
-        groups = both.rank("dense").fill_null(0).to_numpy().astype(np.intp)
-    else:
-        known = before.drop_nulls().to_numpy()
-        edges = np.unique(np.quantile(known, np.linspace(0.1, 0.9, 9))) if len(known) else np.empty(0)
-        groups = np.where(both.is_null(), 0, 1 + np.searchsorted(edges, both.to_numpy()))
-    counts = [np.bincount(part, minlength=groups.max() + 1) + 0.5 for part in np.split(groups, [len(before)])]
-    p, q = (count / count.sum() for count in counts)
-    return float((p - q) @ np.log(p / q))
+def measure(profile: Profile, before: Mapping[str, Reference], rows: pl.DataFrame) -> list[Measured]:
+    return ranked(
+        profile, before, (before[column.name].psi(column) for column in features.values(profile, rows, before))
+    )
 
 
-def drift_verdict(drifts: list[Measured]) -> str:
+def verdict(drifts: list[Measured]) -> str:
     moved = {
-        level: ", ".join(item["label"].lower() for item in drifts if drift_level(item["value"]) == level)
+        level: ", ".join(item["label"] for item in drifts if drift_level(item["value"]) == level)
         for level in ("shifted", "shifting")
     }
     if moved["shifted"]:
         return f"Some inputs shifted markedly in the held-out months ({moved['shifted']}), so retrain often."
     if moved["shifting"]:
         return f"Some inputs had begun to shift in the held-out months ({moved['shifting']}); keep an eye on them."
-    return "The inputs were stable between the fitted and the held-out months."
-
-
-def missing_columns(names: Iterable[str], kept: Iterable[str]) -> list[str]:
-    """The columns behind the features that a task asked for and the data could not give."""
-    have = set(features.columns_of(LENDING_CLUB, kept))
-    return [column for column in features.columns_of(LENDING_CLUB, names) if column not in have]
+    return "The inputs were stable between the fitted and the held-out months." if drifts else ""

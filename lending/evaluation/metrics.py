@@ -3,13 +3,15 @@
 They treat rows as independent, so they show sampling error, not how much the next months may differ.
 """
 
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
 
+from loanforest.lending.evaluation import calibration
+from loanforest.lending.evaluation.calibration import Z
 from loanforest.lending.reporting.reports import Metric
 
-Z = 1.96
 CALIBRATION_BINS = 10
 
 
@@ -31,19 +33,44 @@ def mean(values: np.ndarray) -> tuple[float, float]:
     return float(values.mean()), float(values.std() / np.sqrt(len(values)))
 
 
+def _placements(truth: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each yes, the share of noes that it outranks; for each no, the share of yeses that outrank it."""
+    _, level = np.unique(score, return_inverse=True)
+    yes, no = (np.bincount(level, rows) / rows.sum() for rows in (truth, ~truth))
+    return (no.cumsum() - no / 2)[level[truth]], (1 - yes.cumsum() + yes / 2)[level[~truth]]
+
+
+def _delong(yes: np.ndarray, no: np.ndarray) -> tuple[float, float]:
+    value, error = mean(yes)
+    return value, float(np.hypot(error, mean(no)[1]))
+
+
 def auc(truth: np.ndarray, score: np.ndarray) -> tuple[float, float]:
     """With DeLong's standard error."""
-    positives, negatives = np.sort(score[truth]), np.sort(score[~truth])
+    return _delong(*_placements(truth, score))
 
-    def beats(these: np.ndarray, those: np.ndarray) -> np.ndarray:
-        return (np.searchsorted(those, these, "left") + np.searchsorted(those, these, "right")) / (2 * len(those))
 
-    value, error = mean(beats(positives, negatives))
-    return value, float(np.hypot(error, mean(beats(negatives, positives))[1]))
+def auc_gain(truth: np.ndarray, score: np.ndarray, other: np.ndarray) -> tuple[float, float]:
+    """How much higher `score`'s AUC is than `other`'s on the same rows, with DeLong's paired standard error."""
+    ours, theirs = _placements(truth, score), _placements(truth, other)
+    return _delong(ours[0] - theirs[0], ours[1] - theirs[1])
+
+
+def ks(truth: np.ndarray, score: np.ndarray) -> tuple[float, float]:
+    """The widest gap between the two outcomes' distributions of the score, with the standard error at that cut-off."""
+    _, level = np.unique(score, return_inverse=True)
+    sizes = np.array([truth.sum(), (~truth).sum()])
+    below = np.array([np.bincount(level, rows).cumsum() for rows in (truth, ~truth)]).T / sizes
+    widest = below[np.argmax(abs(below[:, 0] - below[:, 1]))]
+    return float(abs(widest[0] - widest[1])), float(np.sqrt((widest * (1 - widest) / sizes).sum()))
+
+
+def log_losses(truth: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    return -np.log(np.where(truth, probability, 1 - probability).clip(1e-15))
 
 
 def log_loss(truth: np.ndarray, probability: np.ndarray) -> tuple[float, float]:
-    return mean(-np.log(np.where(truth, probability, 1 - probability).clip(1e-15)))
+    return mean(log_losses(truth, probability))
 
 
 def calibration_error(truth: np.ndarray, probability: np.ndarray) -> tuple[float, float]:
@@ -60,13 +87,29 @@ def r_squared(truth: np.ndarray, predicted: np.ndarray) -> tuple[float, float]:
     return float(1 - ratio), mean((errors - ratio * spread) / spread.mean())[1]
 
 
-def of_probabilities(truth: np.ndarray, probability: np.ndarray, baseline: np.ndarray) -> dict[str, Metric]:
+def of_probabilities(
+    truth: np.ndarray, probability: np.ndarray, baseline: np.ndarray | None = None
+) -> dict[str, Metric]:
+    def measured(label: str, figure: Callable[..., tuple[float, float]], limits: tuple[float, float]) -> Metric:
+        simple = None if baseline is None else figure(truth, baseline)[0]
+        return metric(label, figure(truth, probability), simple, limits=limits)
+
+    def gini(truth: np.ndarray, score: np.ndarray) -> tuple[float, float]:
+        value, error = auc(truth, score)
+        return 2 * value - 1, 2 * error
+
+    whole = calibration.Group.of(truth, probability)
+    value, low, high = (share / whole.predicted for share in whole[2:])
+    simple = None if baseline is None else whole.observed / calibration.Group.of(truth, baseline).predicted
     return {
-        "auc": metric("AUC", auc(truth, probability), auc(truth, baseline)[0], limits=(0, 1)),
-        "log_loss": metric("Log loss", log_loss(truth, probability), log_loss(truth, baseline)[0]),
-        "calibration_error": metric(
-            "Expected calibration error", calibration_error(truth, probability), calibration_error(truth, baseline)[0]
+        "auc": measured("AUC", auc, (0, 1)),
+        "log_loss": measured("Log loss", log_loss, (0, np.inf)),
+        "gini": measured("Gini", gini, (-1, 1)),
+        "ks": measured("KS", ks, (0, 1)),
+        "calibration_ratio": Metric(
+            label="Observed over predicted", value=value, low=low, high=high, baseline=simple, format="number"
         ),
+        "calibration_error": measured("Expected calibration error", calibration_error, (0, 1)),
     }
 
 
@@ -89,10 +132,6 @@ def against_baseline(figure: Metric) -> str:
     return f"{figure['label']} {value:.3f}, {word} the baseline's {baseline:.3f}"
 
 
-def probability_verdict(figures: dict[str, Metric]) -> str:
-    gap = figures["calibration_error"]["value"]
-    trust = "can be taken at face value" if gap <= 0.02 else "are a rough guide only"
-    return (
-        f"On months that it had not seen, the model scores {against_baseline(figures['auc'])}. "
-        f"Its probabilities were off by {100 * gap:.1f} points on average, so they {trust}."
-    )
+def probability_verdict(figures: dict[str, Metric], truth: np.ndarray, probability: np.ndarray) -> str:
+    ranking = f"On rows that it had not seen, the model scores {against_baseline(figures['auc'])}."
+    return f"{ranking} {calibration.verdict(truth, probability)[1]}"

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from loanforest.lending.evaluation.metrics import Z
+from loanforest.lending.evaluation import calibration
+from loanforest.lending.profile import Profile
 from loanforest.lending.reporting.charts import Chart, Format, Section, Table, band, series
 
 POINTS = 100
@@ -51,12 +52,8 @@ def _roc(truth: np.ndarray, probability: np.ndarray, baseline: np.ndarray, names
 
 
 def _calibration(truth: np.ndarray, probability: np.ndarray) -> Chart:
-    order = np.argsort(probability, kind="stable")
-    groups = np.array_split(order, int(np.clip(len(order) // 1000, 4, 40)))
-    predicted = np.array([probability[group].mean() for group in groups])
-    observed = np.array([truth[group].mean() for group in groups])
-    margin = Z * np.sqrt(observed * (1 - observed) / len(groups[0]))
-    interval = band("95% interval", predicted, (observed - margin).clip(0), (observed + margin).clip(0, 1))
+    _, predicted, observed, low, high = np.array(calibration.groups(truth, probability)).T
+    interval = band("95% interval", predicted, low, high)
     ends = [0, predicted.max()]
     return Chart(
         title="Calibration",
@@ -65,37 +62,39 @@ def _calibration(truth: np.ndarray, probability: np.ndarray) -> Chart:
         x_format="percent",
         y_format="percent",
         series=[series("Model", predicted, observed, "points"), interval, series("Perfect", ends, ends, "dashed")],
-        caption="Held-out rows in groups of equal size. Points on the dashed line are probabilities that came true.",
+        caption="Held-out rows, grouped by predicted chance. Points on the dashed line are probabilities that came true.",
     )
 
 
-def of_grades(truth: np.ndarray, predicted: np.ndarray) -> Section:
+def of_grades(profile: Profile, truth: np.ndarray, predicted: np.ndarray) -> Section:
+    grades = profile.grades
+    reach = min(6, len(grades) - 1)
     rounded = np.rint(predicted)
-    misses = np.arange(-6, 7)
-    shares = [((rounded - truth).clip(-6, 6) == miss).mean() for miss in misses]
+    misses = np.arange(-reach, reach + 1)
+    shares = [((rounded - truth).clip(-reach, reach) == miss).mean() for miss in misses]
     spread = Chart(
         title="Size of the errors",
-        x_label="Predicted less actual sub-grade",
+        x_label="Predicted less actual grade",
         y_label="Share of loans",
         x_format="text",
         y_format="percent",
         series=[series("Loans", [f"{miss:+}" if miss else "0" for miss in misses], shares, "bar")],
-        caption="Held-out loans. Above 0, the model expected a worse sub-grade. The end bars include larger errors.",
+        caption="Held-out loans. Above 0, the model expected a worse grade. The end bars include larger errors.",
     )
     levels = np.unique(rounded)
     low, middle, high = np.array([np.quantile(truth[rounded == level], [0.1, 0.5, 0.9]) for level in levels]).T
     against = Chart(
         title="Actual against predicted",
-        x_label="Predicted (A1 = 1, G5 = 35)",
+        x_label=f"Predicted ({grades[0]} = 1, {grades[-1]} = {len(grades)})",
         y_label="Actual",
         x_format="integer",
         y_format="integer",
         series=[
             series("Median", levels, middle, "points"),
             band("Middle 80%", levels, low, high),
-            series("Perfect", [1, 35], [1, 35], "dashed"),
+            series("Perfect", [1, len(grades)], [1, len(grades)], "dashed"),
         ],
-        caption="The sub-grades that held-out loans got, for each sub-grade that the model predicted.",
+        caption="The grades that held-out loans got, for each grade that the model predicted.",
     )
     return Section(title="Errors", charts=[spread, against])
 

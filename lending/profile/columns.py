@@ -169,6 +169,7 @@ class Column(Variable):
     # On the borrower's form.
     ask: bool = False
     help: str = ""
+    accepts: tuple[float, float] | None = None  # what the form and the API take, if not `limits`
     per: Literal["month", "year"] | None = None  # the period that an income or a payment covers
     choices: tuple[float | str, ...] = ()  # the only values on offer, such as terms
     guesses: tuple[Guess, ...] = ()
