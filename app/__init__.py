@@ -12,16 +12,19 @@ from loanforest.app import api, borrower, errors, security, templating
 def create_app(overrides: Mapping[str, Any] | None = None) -> Flask:
     """Build the app. Only the borrower's page and API are served unless `overrides` sets ALL_PAGES.
 
+    If it also sets TOKEN, the rest is only for those who send that.
     There is no secret key, because there are no sessions and no cookies.
     """
     app = errors.DiscreetFlask(__name__)
     app.config.update(
         DEBUG=False,  # whatever FLASK_DEBUG says
         ALL_PAGES=False,
+        TOKEN=None,
         HOST_NAMES=config.settings().trusted_hosts,
         MAX_CONTENT_LENGTH=security.FORM_BYTES,
     )
     app.config.update(overrides or {})
+    app.url_map.strict_slashes = False
 
     security.init_app(app)
     errors.init_app(app)

@@ -6,7 +6,7 @@ from typing import Any
 from loanforest.app.formats import cell
 from loanforest.lending.reporting.charts import Chart, Series, Table
 
-MOST_POINTS = 25  # of a curve or a cloud; labelled axes keep every row
+MAX_POINTS = 25  # of a curve or a cloud; labelled axes keep every row
 
 
 def chart_tables(chart: Chart) -> list[Table]:
@@ -21,13 +21,16 @@ def chart_tables(chart: Chart) -> list[Table]:
 def _table(chart: Chart, xs: tuple[Any, ...], group: list[Series]) -> Table:
     shown: list[int] = list(range(len(xs)))
     title = chart["y_label"]
-    if len(xs) > MOST_POINTS and not isinstance(xs[0], str):
-        shown = [round(step * (len(xs) - 1) / (MOST_POINTS - 1)) for step in range(MOST_POINTS)]
-        title += f" ({MOST_POINTS} of {len(xs):,} points)"
-    rows = [[cell(xs[i], chart["x_format"]), *(_value(chart, series, i) for series in group)] for i in shown]
+    if len(xs) > MAX_POINTS and not isinstance(xs[0], str):
+        shown = [round(step * (len(xs) - 1) / (MAX_POINTS - 1)) for step in range(MAX_POINTS)]
+        title += f" ({MAX_POINTS} of {len(xs):,} points)"
+    rows = [
+        [cell(xs[i], chart["x_format"], chart.get("currency")), *(_value(chart, series, i) for series in group)]
+        for i in shown
+    ]
     return Table(title=title, columns=[chart["x_label"], *(series["name"] for series in group)], rows=rows)
 
 
 def _value(chart: Chart, series: Series, i: int) -> str:
     ends = [series["y"][i], series["y_high"][i]] if "y_high" in series else [series["y"][i]]
-    return " to ".join(cell(end, chart["y_format"]) for end in ends if end is not None)
+    return " to ".join(cell(end, chart["y_format"], chart.get("currency")) for end in ends if end is not None)

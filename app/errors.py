@@ -9,12 +9,13 @@ from flask import Flask, Response, current_app, make_response, render_template, 
 from pydantic import BaseModel, Field
 from werkzeug.exceptions import HTTPException, ServiceUnavailable, UnprocessableEntity
 
-from loanforest.app import formats
+from loanforest.app import formats, security
 from loanforest.app.fields import InvalidFields
 from loanforest.lending import tasks
 from loanforest.lending.errors import UserError
 
 TITLES = {
+    401: "This page needs a password",
     403: "That form came from another site",
     404: "There is no such page",
     405: "This page cannot be opened that way",
@@ -51,9 +52,8 @@ def operators_fault() -> Iterator[None]:
     except UserError as error:
         current_app.logger.error("%s", error)
         # The message names the server's files, which are no business of the public.
-        private = current_app.config["ALL_PAGES"]
         raise ServiceUnavailable(
-            str(error) if private else "Estimates cannot be made at the moment. Please try again later."
+            str(error) if security.is_staff() else "Estimates cannot be made at the moment. Please try again later."
         ) from error
 
 

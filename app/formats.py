@@ -7,17 +7,17 @@ from markupsafe import Markup, escape
 
 from loanforest.lending import months
 from loanforest.lending.reporting.charts import Format
+from loanforest.lending.reporting.money import brief_money, money
+
+_NEGATIVE_ZERO = re.compile(r"(?<![\w%])[-−](?=0(?:\.0+(?!\d)|%))")
 
 
 def dollars(value: float, places: int = 0) -> str:
-    return f"{'−' if round(value, places) < 0 else ''}${abs(value):,.{places}f}"
+    return money(value, "USD", places)
 
 
 def brief_dollars(value: float) -> str:
-    for unit, letter in ((1e9, "B"), (1e6, "M")):
-        if value >= unit:
-            return dollars(value / unit, 1) + letter
-    return dollars(value)
+    return brief_money(value, "USD")
 
 
 def percent(fraction: float, places: int = 1) -> str:
@@ -25,8 +25,8 @@ def percent(fraction: float, places: int = 1) -> str:
 
 
 def signed(text: str) -> str:
-    """Set a negative figure's hyphen as a minus sign."""
-    return re.sub(r"(?<!\S)-(?=\d)", "−", text)
+    """Set a negative figure's hyphen as a minus sign. One that was rounded to zero loses it."""
+    return re.sub(r"(?<![^\s(])-(?=\d)", "−", _NEGATIVE_ZERO.sub("", text))
 
 
 def chance(fraction: float) -> str:
@@ -35,7 +35,7 @@ def chance(fraction: float) -> str:
 
 
 def integer(value: float) -> str:
-    return f"{value:,.0f}"
+    return f"{value:z,.0f}"
 
 
 def month(iso: str) -> str:
@@ -48,15 +48,15 @@ def size(count: int) -> str:
 
 def prose(text: str) -> Markup:
     """Escape a message, and set its `commands` as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(_NEGATIVE_ZERO.sub("", text)))))
 
 
-def cell(value: Any, kind: Format) -> str:
+def cell(value: Any, kind: Format, currency: str | None = None) -> str:
     """One of a chart's values."""
     if value is None or isinstance(value, str):
         return value or ""
     if kind == "percent":
         return percent(value)
-    if kind == "dollars":
-        return dollars(value, 0 if abs(value) >= 100 else 2)
-    return integer(value) if kind == "integer" or abs(value) >= 1000 else f"{value:.4g}"
+    if kind == "money":
+        return money(value, currency, 0 if abs(value) >= 100 else 2)
+    return integer(value) if kind == "integer" or abs(value) >= 1000 else f"{value:z.4g}"

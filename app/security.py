@@ -1,14 +1,17 @@
 """What every request must pass, and the headers that every response carries."""
 
+import hmac
 import ipaddress
 from functools import lru_cache
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, current_app, request
-from werkzeug.exceptions import BadRequest, Forbidden
+from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.exceptions import BadRequest, Forbidden, Unauthorized
 
 FORM_BYTES = 16 * 1024  # any request, unless its view raises `request.max_content_length`
 UPLOAD_BYTES = 32 * 1024 * 1024  # the most that a view may raise it to
+PUBLIC_BLUEPRINTS = ("borrower", "api")  # any other needs the token, so a new one is private by default
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -26,7 +29,30 @@ HEADERS = {
 def init_app(app: Flask) -> None:
     app.before_request(_check_host)
     app.before_request(_check_origin)
+    if app.config["TOKEN"]:
+        app.before_request(_check_token)
     app.after_request(_add_headers)
+
+
+def is_staff() -> bool:
+    """Whether this request may see more than the borrower's part."""
+    if not current_app.config["ALL_PAGES"]:
+        return False
+    token, sent = current_app.config["TOKEN"], request.authorization
+    if not token or sent is None:
+        return not token
+    given = sent.password if sent.type == "basic" else request.headers["Authorization"].partition(" ")[2].strip()
+    return hmac.compare_digest((given or "").encode(), token.encode())
+
+
+def _check_token() -> None:
+    if request.endpoint in (None, "static") or request.blueprint in PUBLIC_BLUEPRINTS or is_staff():
+        return
+    if request.path.startswith("/api/"):
+        message = "Send this server's LOANFOREST_TOKEN in the header `Authorization: Bearer TOKEN`."
+        raise Unauthorized(message, www_authenticate=WWWAuthenticate("bearer", {"realm": "Loanforest"}))
+    message = "Reload the page, and give any user name with this server's `LOANFOREST_TOKEN` as the password."
+    raise Unauthorized(message, www_authenticate=WWWAuthenticate("basic", {"realm": "Loanforest", "charset": "UTF-8"}))
 
 
 def _check_host() -> None:
@@ -62,6 +88,12 @@ def _check_origin() -> None:
 
 def _add_headers(response: Response) -> Response:
     response.headers.extend(HEADERS)
-    if request.endpoint != "static":
-        response.headers["Cache-Control"] = "no-store"  # an answer repeats what was typed
+    if request.blueprint == "borrower":
+        # An answer repeats what was typed. Only the borrower's own browser may keep it, or Back would lose it.
+        response.headers["Cache-Control"] = "private, max-age=0"
+    elif request.endpoint != "static":
+        response.headers["Cache-Control"] = "no-store"
+    if 300 <= response.status_code < 400 and (target := response.location):
+        # Behind a proxy that adds HTTPS, our own idea of the address begins with http://. A path keeps the browser's.
+        response.location = urlsplit(target)._replace(scheme="", netloc="").geturl()
     return response

@@ -7,19 +7,34 @@ from pathlib import Path
 from flask import Flask, request, url_for
 from jinja2 import Environment
 
-from loanforest.app import alternatives, formats
+from loanforest.app import alternatives, formats, security
+from loanforest.lending.errors import UserError
+from loanforest.lending.profile import Profile, current_profile
 from loanforest.lending.reporting import reports
 from loanforest.lending.reporting.charts import word_columns
 
 STATIC = Path(__file__).parent / "static"
-FILTERS = ("brief_dollars", "chance", "dollars", "integer", "month", "percent", "prose", "signed")
+FILTERS = (
+    "brief_dollars",
+    "brief_money",
+    "chance",
+    "dollars",
+    "integer",
+    "money",
+    "month",
+    "percent",
+    "prose",
+    "signed",
+)
 NAVIGATION = {"/": "Borrow", "/invest": "Invest", "/models": "Models", "/data": "Data"}
 A_YEAR = 365 * 24 * 3600
 
 
 def init_app(app: Flask) -> None:
     configure(app.jinja_env)
-    app.jinja_env.globals.update(asset=asset, area=area, NAVIGATION=NAVIGATION)
+    app.jinja_env.globals.update(
+        asset=asset, area=area, is_staff=security.is_staff, lender=lender, NAVIGATION=NAVIGATION
+    )
     app.config["SEND_FILE_MAX_AGE_DEFAULT"] = A_YEAR
 
 
@@ -35,6 +50,14 @@ def configure(environment: Environment) -> None:
 def area() -> str:
     """The first part of the path, such as "/models"."""
     return "/" + request.path.split("/")[1]
+
+
+def lender() -> Profile | None:
+    """None if the profile cannot be read, as the page that says so has a footer too."""
+    try:
+        return current_profile()
+    except UserError:
+        return None
 
 
 def asset(name: str) -> str:

@@ -9,7 +9,7 @@ import click
 @click.option(
     "--all-pages",
     is_flag=True,
-    help="Offer the analyst's and investor's pages and API even when other machines can reach the server.",
+    help="Offer the analyst's and investor's pages and API to other machines too, behind LOANFOREST_TOKEN.",
 )
 def command(host: str, port: int, all_pages: bool) -> None:
     """Run the web app."""

@@ -1,32 +1,37 @@
-// Draws every <canvas data-chart> with Chart.js. The attribute holds a Chart, as lending/charts.py describes it.
+// Draws every <canvas data-chart> with Chart.js. The attribute holds a Chart, as lending/reporting/charts.py describes it.
 "use strict";
 
 // Neighbours differ in lightness as well as hue, so that they stay apart without colour vision.
 const COLOURS = ["#1b6b4a", "#e08a1e", "#2f6fbd", "#c2453a", "#8a6bbf", "#45b0b8", "#6b5138", "#d67fb1"];
-const GRADES = ["#14503a", "#3f9a6b", "#86b6d6", "#e3bb3a", "#e08a1e", "#c2453a", "#5e1d33"]; // from safe to risky
-const NAMED = new Map([
-  ...Object.entries({ Gold: "#d9a514", Silver: "#9aa4ab", Bronze: "#8f5a2b" }),
-  ...[..."ABCDEFG"].flatMap((grade, i) => [[grade, GRADES[i]], [`Grade ${grade}`, GRADES[i]]]),
-]);
+const RISKS = ["#14503a", "#3f9a6b", "#86b6d6", "#e3bb3a", "#e08a1e", "#c2453a", "#5e1d33"]; // from safe to risky
+const NAMED = new Map(Object.entries({ Gold: "#d9a514", Silver: "#9aa4ab", Bronze: "#8f5a2b" }));
 const DASHES = [[5, 3], [1.5, 2], [14, 4]];
 const GUIDE = "#53625b";
 const GRID = "#e8ece9";
 
-const numbers = (options) => new Intl.NumberFormat("en-US", options).format;
+const numbers = (options) => new Intl.NumberFormat("en-US", { signDisplay: "negative", ...options }).format;
+const money = (currency, options) => numbers(currency ? { style: "currency", currency, ...options } : options);
 const monthName = new Intl.DateTimeFormat("en-US", { month: "short", year: "numeric", timeZone: "UTC" }).format;
-const IN_FULL = {
+const inFull = ({ currency }) => ({
   number: numbers({ maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision" }),
   integer: numbers({ maximumFractionDigits: 0 }),
   percent: numbers({ style: "percent", maximumFractionDigits: 2 }),
-  dollars: numbers({ style: "currency", currency: "USD", trailingZeroDisplay: "stripIfInteger" }),
+  money: money(currency, { trailingZeroDisplay: "stripIfInteger" }),
   month: (iso) => monthName(new Date(`${iso}-01T00:00Z`)),
   text: String,
-};
-const ON_AXIS = {
-  ...IN_FULL,
+});
+const onAxis = (spec) => ({
+  ...inFull(spec),
   integer: numbers({ notation: "compact", maximumFractionDigits: 2 }),
-  dollars: numbers({ style: "currency", currency: "USD", notation: "compact", maximumSignificantDigits: 3 }),
-};
+  money: money(spec.currency, { notation: "compact", maximumSignificantDigits: 3 }),
+});
+
+// The colour of one of `count` ranks, blended between the two nearest of RISKS.
+function riskColour(place, count) {
+  const at = (place * (RISKS.length - 1)) / Math.max(count - 1, 1);
+  const [below, above] = [RISKS[Math.floor(at)], RISKS[Math.ceil(at)]].map((colour) => Chart.helpers.color(colour));
+  return below.mix(above, 1 - (at % 1)).hexString();
+}
 
 // What each style sets on a Chart.js dataset. A lower order is drawn on top.
 const STYLES = {
@@ -56,8 +61,10 @@ function looks(spec) {
   const plain = names.filter((name) => !grey.includes(name) && !bands.includes(name));
   return (name) => {
     // Bands with names of their own are counted apart, so the first takes the colour of the first line.
-    const place = (bands.includes(name) ? bands : plain).indexOf(name);
-    const colour = NAMED.get(name) ?? (place < 0 ? GUIDE : COLOURS[place % COLOURS.length]);
+    const peers = bands.includes(name) ? bands : plain;
+    const place = peers.indexOf(name);
+    const own = () => (spec.ranked ? riskColour(place, peers.length) : COLOURS[place % COLOURS.length]);
+    const colour = NAMED.get(name) ?? (place < 0 ? GUIDE : own());
     return { colour, dash: DASHES[dashed.indexOf(name)] ?? DASHES[0] };
   };
 }
@@ -89,13 +96,14 @@ function datasets(spec) {
 const wrap = (text, width) => text.match(new RegExp(`\\S.{0,${width}}(?=\\s|$)|\\S+`, "g")) ?? "";
 
 function axis(spec, label, format) {
+  const words = onAxis(spec)[format];
   return {
     type: "linear",
     stacked: Boolean(spec.stacked),
     title: { display: Boolean(label), text: label },
     grid: { offset: false, color: (line) => (line.tick?.value === 0 ? "#b9c3bd" : GRID) },
     border: { display: false },
-    ticks: { callback: (value) => ON_AXIS[format](value).replace(/^-/, "−"), maxTicksLimit: 8, maxRotation: 0 },
+    ticks: { callback: (value) => words(value).replace(/^-/, "−"), maxTicksLimit: 8, maxRotation: 0 },
   };
 }
 
@@ -110,9 +118,10 @@ function xAxis(spec) {
     return { ...x, bounds: "data", beginAtZero: Math.min(...xs) === 1, ticks: { ...x.ticks, includeBounds: false } };
   }
   const labels = [...new Set(spec.series.flatMap((series) => series.x))];
-  const ticks = { maxRotation: 0, autoSkipPadding: 14, callback: (i) => IN_FULL.month(labels[i]) };
+  const { month } = inFull(spec);
+  const ticks = { maxRotation: 0, autoSkipPadding: 14, callback: (i) => month(labels[i]) };
   if (spec.x_format === "month") {
-    const januaries = labels.sort().filter((month) => month.endsWith("-01"));
+    const januaries = labels.sort().filter((label) => label.endsWith("-01"));
     if (januaries.length >= 3) ticks.callback = (i) => (januaries.includes(labels[i]) ? labels[i].slice(0, 4) : null);
   } else {
     ticks.autoSkip = !spec.horizontal && labels.length > 8;
@@ -167,12 +176,12 @@ function legend(spec) {
 }
 
 function tooltip(spec) {
-  const format = IN_FULL[spec.y_format];
+  const { [spec.x_format]: formatX, [spec.y_format]: format } = inFull(spec);
   return {
     filter: ({ dataset, dataIndex }) =>
       dataset.series.style !== "faint" && !dataset.upper && dataset.series.y[dataIndex] !== null,
     callbacks: {
-      title: ([item]) => item && `${spec.x_label}: ${IN_FULL[spec.x_format](item.dataset.series.x[item.dataIndex])}`,
+      title: ([item]) => item && `${spec.x_label}: ${formatX(item.dataset.series.x[item.dataIndex])}`,
       label({ dataset: { series }, dataIndex: i }) {
         const ends = series.y_high ? [series.y[i], series.y_high[i]] : [series.y[i]];
         return `${series.name}: ${ends.map((end) => format(end)).join(" to ")}`;

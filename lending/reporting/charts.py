@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Literal, NotRequired, TypedDict
 
 # "percent" values are fractions (0.07 is shown as 7%); "month" values are "YYYY-MM".
-Format = Literal["number", "integer", "percent", "dollars", "month", "text"]
+Format = Literal["number", "integer", "percent", "money", "month", "text"]
 Style = Literal["line", "dashed", "step", "faint", "points", "marker", "band", "bar"]
 
 
@@ -24,6 +24,8 @@ class Chart(TypedDict):
     y_format: Format
     series: list[Series]
     caption: NotRequired[str]  # how to read it; also the text alternative
+    currency: NotRequired[str | None]  # of a "money" axis; without one it shows plain numbers
+    ranked: NotRequired[bool]  # the series come safest first, such as grades, and are coloured from safe to risky
     y_min: NotRequired[float]  # the axis reaches at least this low, so that neighbours can share a scale
     stacked: NotRequired[bool]
     horizontal: NotRequired[bool]  # bars run sideways, with x's labels down the side
