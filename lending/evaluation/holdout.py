@@ -9,17 +9,26 @@ import polars as pl
 
 from loanforest.lending import months
 from loanforest.lending.errors import NotEnoughData
-from loanforest.lending.reporting.reports import LeftOut, Period
+from loanforest.lending.profile import Profile
+from loanforest.lending.reporting.reports import LeftOut
 
 HELD_OUT_MONTHS = 6
+# With fewer rows than these, a holdout by time says less than cross-validation does.
+MIN_TRAIN_ROWS, MIN_TEST_ROWS = 1000, 400
+MIN_OF_EACH_OUTCOME = 30
 
 
 class Selection:
-    """Rows that narrow step by step. Each row left out is counted once, under the first reason that applies."""
+    """Rows that narrow step by step. Each row left out is counted once, under the first reason that applies.
 
-    def __init__(self, task: str, rows: pl.DataFrame) -> None:
-        self.task = task
-        self.rows = rows
+    `month` dates the rows: by default the month of issue, application or listing. It is None if most have no date.
+    """
+
+    def __init__(self, profile: Profile, task: str, rows: pl.DataFrame, month: pl.Expr | None = None) -> None:
+        self.profile, self.task, self.rows = profile, task, rows
+        if month is None:
+            month = pl.coalesce(profile.role(role, rows.columns) for role in ("issued", "applied", "listed"))
+        self.month = month.alias("month") if 2 * rows.select(month.count()).item() > len(rows) else None
         self._counts: Counter[str] = Counter()
         self._as_of: date | None = None
 
@@ -28,18 +37,25 @@ class Selection:
         return [LeftOut(reason=reason, rows=rows) for reason, rows in self._counts.items() if rows]
 
     def keep(self, condition: pl.Expr, otherwise: str) -> None:
-        kept = self.rows.filter(condition)
-        self.count(otherwise, len(self.rows) - len(kept))
-        self.rows = kept
+        kept = self.rows.select(condition.fill_null(False)).to_series()
+        if not kept.all():
+            self.count(otherwise, len(self.rows) - len(rows := self.rows.filter(kept)))
+            self.rows = rows
 
     def count(self, reason: str, rows: int) -> None:
         self._counts[reason] += rows
 
     def keep_issued_by(self, as_of: date | None) -> None:
+        if self.month is None:
+            if as_of and len(self.rows):
+                raise NotEnoughData(
+                    f"Cannot train {self.task} as of a month: its rows have no dates. Leave out --as-of."
+                )
+            return
         self._as_of = as_of
-        self.keep(pl.col("issued").is_not_null(), "The month is unknown")
+        self.keep(self.month.is_not_null(), "The month is unknown")
         if as_of:
-            self.keep(pl.col("issued") <= as_of, f"After {as_of:%B %Y}")
+            self.keep(self.month <= as_of, f"After {as_of:%B %Y}")
 
     def keep_complete(self, required: Sequence[str]) -> None:
         for name in required:
@@ -51,38 +67,55 @@ class Selection:
         remedy = "Give a later --as-of, or add data" if self._as_of else "Add data"
         return NotEnoughData(f"Cannot train {self.task}: {problem}.{account} {remedy} with `loanforest load FILE`.")
 
+    def can_split(self, minimum: int) -> bool:
+        return len(self.rows) >= minimum and self._first_held_out(minimum / 2, minimum / 5) is not None
+
     def split(self, minimum: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The earlier rows and the latest: six months of them, fewer if the earlier ones would be too thin."""
-        counts = self.rows["issued"].value_counts().sort("issued")
-        if len(self.rows) < minimum or len(counts) < 2:
-            has = f"{len(self.rows):,} from {len(counts)}" if len(counts) else "none"
+        """The training rows and the test rows, which are the latest months. Raises NotEnoughData."""
+        n_months = 0 if self.month is None else self.rows.select(self.month.n_unique()).item()
+        if len(self.rows) < minimum or n_months < 2:
+            has = f"{len(self.rows):,} from {n_months}" if len(self.rows) else "none"
             raise self.too_little(
                 f"it needs {minimum:,} usable rows from two or more months, so that the latest can be held out, "
                 f"and has {has}"
             )
-        held_out = min(HELD_OUT_MONTHS, max(1, len(counts) // 3))
-        while held_out > 1 and counts["count"].tail(held_out).sum() > len(self.rows) / 2:
-            held_out -= 1
-        while counts["count"].tail(held_out).sum() < minimum / 5:  # stragglers are too few to judge by
-            held_out += 1
-        later = pl.col("issued") >= counts["issued"][-held_out]
-        earlier = self.rows.filter(~later)
-        if len(earlier) < minimum / 2:
-            raise self.too_little(f"only {len(earlier):,} usable rows come before the months that it must hold out")
-        return earlier, self.rows.filter(later)
+        if (first := self._first_held_out(minimum / 2, minimum / 5)) is None:
+            raise self.too_little("too few usable rows come before the months that it must hold out")
+        return self._divided(first)
 
-    def require_both(self, label: str, parts: tuple[pl.DataFrame, ...], names: str) -> None:
-        """A yes-or-no model needs some of each answer to learn from, and to be judged on."""
-        if any(min(part[label].sum(), (~part[label]).sum()) < 5 for part in parts):
-            raise self.too_little(f"it needs both {names}, in the earlier months and in the latest")
+    def holdout(self, label: str) -> tuple[pl.DataFrame, pl.DataFrame] | None:
+        """The same, or None where the rows have no dates or are too few, and had better be cross-validated."""
+        first = self._first_held_out(max(MIN_TRAIN_ROWS, len(self.rows) / 2), MIN_TEST_ROWS, label)
+        return None if first is None else self._divided(first)
+
+    def _divided(self, first: date) -> tuple[pl.DataFrame, pl.DataFrame]:
+        assert self.month is not None
+        return self.rows.filter(self.month < first), self.rows.filter(self.month >= first)
+
+    def _first_held_out(self, min_train: float, min_test: float, label: str | None = None) -> date | None:
+        """Six months are held out: fewer if they would be most of the rows, and more if they are stragglers."""
+        if self.month is None or self.rows.is_empty():
+            return None
+        tallies = [pl.len()]
+        if label:  # rows on each side of the commonest answer
+            common = pl.col(label) == self.rows[label].mode().min()
+            tallies += [common.sum().alias("common"), (~common).sum().alias("other")]
+        by_month = self.rows.group_by(self.month).agg(tallies).sort("month", descending=True)
+        test = by_month.drop("month").to_numpy().astype(np.int64).cumsum(axis=0)
+        n_months = min(HELD_OUT_MONTHS, max(1, len(test) // 3))
+        while n_months > 1 and test[n_months - 1, 0] > len(self.rows) / 2:
+            n_months -= 1
+        for last in range(n_months - 1, len(test)):
+            if _enough(test[last], min_test):
+                return by_month["month"][last] if _enough(test[-1] - test[last], min_train) else None
+        return None
 
 
-def period(rows: pl.DataFrame) -> Period:
-    first, last = rows.select(first=pl.col("issued").min(), last=pl.col("issued").max()).row(0)
-    return Period(first_month=months.iso(first), last_month=months.iso(last), rows=len(rows))
+def _enough(counts: np.ndarray, min_rows: float) -> bool:
+    return bool(counts[0] >= min_rows and (counts[1:] >= MIN_OF_EACH_OUTCOME).all())
 
 
-def recency(rows: pl.DataFrame, half_life: float) -> np.ndarray:
-    """A weight for each row: 1 in the latest month, halving with every `half_life` months of age."""
-    month = months.number("issued")
-    return rows.select(0.5 ** ((month.max() - month) / half_life)).to_series().to_numpy()
+def recency(dates: pl.Series, half_life: float) -> np.ndarray:
+    """A weight for each row: 1 in the latest month, halving with every `half_life` months of age. 1 without a date."""
+    month = months.number(pl.first())
+    return dates.to_frame().select((0.5 ** ((month.max() - month) / half_life)).fill_null(1)).to_series().to_numpy()

@@ -4,22 +4,25 @@ A feature has the name of its column or derived input. A grade counts from 1 for
 number. A name that the profile does not know, such as a task's own covariate, is a plain numeric column.
 """
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
 
 from loanforest.lending import months
-from loanforest.lending.cashflows import amortization
-from loanforest.lending.profile import PAYMENT, Known, Profile, Type, Use
+from loanforest.lending.modelling import derived
+from loanforest.lending.modelling.derived import Values
+from loanforest.lending.profile import Known, Profile, Type, Use
 
 if TYPE_CHECKING:
     from sklearn.feature_extraction import DictVectorizer
 
 RARE = 20  # a category seen fewer times than this gets no column of its own
-_PAYMENT_ROLES = ("amount", "rate", "term")
+MAX_CATEGORIES = 40  # nor does one beyond this many commoner ones, so that the matrix stays narrow
+_LARGEST = 1e30  # the trees refuse what overflows 32 bits
+_SEQUENCES = (list, tuple, np.ndarray)
 
 
 def inputs(profile: Profile, task: str, known: Known) -> list[str]:
@@ -27,10 +30,10 @@ def inputs(profile: Profile, task: str, known: Known) -> list[str]:
     if known is Known.OUTCOME:
         raise ValueError("Outcomes are never features.")
     allowed = {name for name, c in profile.stored.items() if c.known.rank <= known.rank and task not in c.not_for}
-    derived = (name for name, each in profile.derived.items() if task not in each.not_for)
+    made = (name for name, each in profile.derived.items() if task not in each.not_for)
     return [
         *(name for name, column in profile.stored.items() if name in allowed and column.use is Use.INPUT),
-        *(name for name in derived if allowed.issuperset(columns_of(profile, [name]))),
+        *(name for name in made if allowed.issuperset(columns_of(profile, [name]))),
     ]
 
 
@@ -41,7 +44,8 @@ def label(profile: Profile, name: str) -> str:
 
 def columns_of(profile: Profile, names: Iterable[str]) -> list[str]:
     """The columns from which these features are made."""
-    return list(dict.fromkeys(column for name in names for column in _definition(profile, name)[1]))
+    read = (derived.reads(profile, name) if name in profile.derived else [name] for name in names)
+    return list(dict.fromkeys(column for columns in read for column in columns))
 
 
 def is_category(profile: Profile, name: str) -> bool:
@@ -49,35 +53,24 @@ def is_category(profile: Profile, name: str) -> bool:
     return column is not None and column.type is Type.CATEGORY and column.role != "grade"
 
 
-@lru_cache(maxsize=4096)
-def _definition(profile: Profile, name: str) -> tuple[pl.Expr, list[str]]:
-    """A feature's value, and the columns that it reads."""
-    value, column = pl.col(name), profile.columns.get(name)
-    if name in profile.derived:
-        value = pl.sql_expr(profile.derived[name].value).cast(pl.Float64)
-        read = [profile.names(*_PAYMENT_ROLES) if root == PAYMENT else [root] for root in value.meta.root_names()]
-        return pl.when(value.is_finite()).then(value), [each for names in read for each in names]
-    if column and column.role == "grade":
-        value = value.cast(pl.Enum(profile.grades), strict=False).to_physical().cast(pl.Int32) + 1
-    elif column and column.is_date:
-        value = months.number(value)
-    elif column and column.band:
-        value = value // column.band * column.band
-    return value, [name]
-
-
-def values(profile: Profile, frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+def values(
+    profile: Profile, frame: pl.DataFrame, names: Iterable[str], floors: Mapping[str, Mapping[str, float]] | None = None
+) -> pl.DataFrame:
     """The features as named columns, categories not yet encoded. One that lacks a column is null throughout."""
     available, selected = set(frame.columns), []
     for name in names:
-        value, columns = _definition(profile, name)
-        dtype = pl.String if is_category(profile, name) else pl.Float32
-        if not available.issuperset(columns):
-            value = pl.repeat(None, pl.len())
-        elif name in profile.derived and PAYMENT in profile.derived[name].value and PAYMENT not in frame:
-            payment = amortization.payment(*(frame[each].to_numpy() for each in profile.names(*_PAYMENT_ROLES)))
-            frame = frame.with_columns(pl.Series(PAYMENT, payment, nan_to_null=True))
-        selected.append(value.cast(dtype).alias(name))
+        value, column = pl.col(name), profile.columns.get(name)
+        if not available.issuperset(columns_of(profile, [name])):
+            value = pl.repeat(None, len(frame))
+        elif name in profile.derived:
+            value = pl.lit(derived.of_frame(profile, name, frame, (floors or {}).get(name, {})))
+        elif column and column.role == "grade":
+            value = value.cast(pl.Enum(profile.grades), strict=False).to_physical().cast(pl.Int32) + 1
+        elif column and column.is_date:
+            value = months.number(value.cast(pl.Date))
+        elif column and column.band:
+            value = value // column.band * column.band
+        selected.append(value.cast(pl.String if is_category(profile, name) else pl.Float32).alias(name))
     return frame.select(selected)
 
 
@@ -87,26 +80,43 @@ class Encoder:
     A number that is unknown becomes NaN, and a category that is unknown or unseen becomes zeros.
     """
 
-    def __init__(self, profile: Profile, names: Iterable[str]) -> None:
+    def __init__(
+        self, profile: Profile, names: Iterable[str], monotone: Mapping[str, derived.Monotone] | None = None
+    ) -> None:
         self.profile = profile
         self.names = list(names)  # one for each matrix column: "dti", "purpose=car"
-        self.sources = [name.partition("=")[0] for name in self.names]  # the feature behind each matrix column
+        self.sources = [_source(profile, name) for name in self.names]  # the feature behind each matrix column
         self.features = list(dict.fromkeys(self.sources))
         self.columns = columns_of(profile, self.features)
-        self._encodings = list(map(_encoding, self.names))
+        self.left_out: dict[str, str] = {}  # why `fit` passed over a feature
+        self._monotone = dict(monotone or {})
+        self._floors = {name: each.floors for name, each in self._monotone.items()}
 
     @classmethod
     def fit(cls, profile: Profile, frame: pl.DataFrame, names: Sequence[str]) -> Self:
         """Keeps, in the order given, the features that the frame knows for more than a few rows."""
         vocabulary: list[dict[str, Any]] = []
-        for feature in values(profile, frame, names):
-            known = feature.drop_nulls()
-            if is_category(profile, feature.name):
-                common = known.value_counts(name="rows").filter(pl.col("rows") >= RARE)[feature.name]
-                vocabulary += [{feature.name: category} for category in common.sort()]
-            elif len(known) >= min(RARE, len(frame)):
-                vocabulary.append({feature.name: 0.0})
-        return cls(profile, _new_vectorizer().fit(vocabulary).feature_names_)
+        monotone, left_out = {}, {}
+        for name in names:
+            known = values(profile, frame, [name]).to_series().drop_nulls()
+            if is_category(profile, name):
+                counts = known.alias("category").value_counts().filter(pl.col("count") >= RARE)
+                common = counts.sort("count", "category", descending=[True, False])["category"].head(MAX_CATEGORIES)
+                vocabulary += [{name: category} for category in common.sort()]
+                if common.is_empty():
+                    left_out[name] = f"None of its values is on {RARE} rows"
+            elif len(known) < min(RARE, len(frame)):
+                left_out[name] = f"Fewer than {RARE} rows have a value"
+            elif name not in profile.derived:
+                vocabulary.append({name: 0.0})
+            elif found := derived.monotone(profile, name, frame):
+                vocabulary.append({name: 0.0})
+                monotone[name] = found
+            else:
+                left_out[name] = "With it, the model could not keep to every declared direction (more_is)"
+        encoder = cls(profile, _new_vectorizer().fit(vocabulary).feature_names_ if vocabulary else [], monotone)
+        encoder.left_out = left_out
+        return encoder
 
     @cached_property
     def vectorizer(self) -> "DictVectorizer":
@@ -116,27 +126,98 @@ class Encoder:
         vectorizer.vocabulary_ = {name: j for j, name in enumerate(self.names)}
         return vectorizer
 
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """For each matrix column, 1 if more is worse for the applicant, -1 if it is better, else 0."""
+        declared = {**self.profile.columns, **self.profile.derived}
+        found = {name: derived.direction(declared[name]) for name in self.features if name in declared}
+        found |= {name: each.direction for name, each in self._monotone.items()}
+        return np.array([found.get(source, 0) for source in self.sources], np.int64)
+
+    @cached_property
+    def slices(self) -> dict[str, slice]:
+        """Each feature's matrix columns."""
+        first = {source: j for j, source in reversed(list(enumerate(self.sources)))}
+        return {source: slice(first[source], j + 1) for j, source in enumerate(self.sources)}
+
+    @cached_property
+    def categories(self) -> dict[str, list[str]]:
+        """For each categorical feature, the categories of its matrix columns."""
+        spans = {name: span for name, span in self.slices.items() if is_category(self.profile, name)}
+        return {name: [each[len(name) + 1 :] for each in self.names[span]] for name, span in spans.items()}
+
+    def absent(self, columns: Iterable[str]) -> frozenset[str]:
+        """The features that cannot be made from these columns."""
+        given = set(columns)
+        return frozenset(name for name, read in self._reads.items() if not given.issuperset(read))
+
     def transform(self, frame: pl.DataFrame) -> np.ndarray:
-        return (
-            values(self.profile, frame, self.features).select(self._encodings).to_numpy(order="fortran", writable=True)
-        )
+        X = np.empty((len(frame), len(self.names)), np.float32, order="F")
+        for feature in values(self.profile, frame, self.features, self._floors):
+            span = self.slices[feature.name]
+            if categories := self.categories.get(feature.name):
+                codes = feature.cast(pl.Enum(categories), strict=False).to_physical().fill_null(len(categories))
+                X[:, span] = (np.arange(len(categories), dtype=np.uint16)[:, None] == codes.to_numpy()).T
+            else:
+                X[:, span.start] = feature.to_numpy()
+        return np.clip(X, -_LARGEST, _LARGEST, out=X)
+
+    def encode(self, given: Values) -> np.ndarray:
+        """What `transform` gives, from plain values and in microseconds. A single value stands for every row."""
+        sizes = [len(value) for value in given.values() if isinstance(value, _SEQUENCES)]
+        X = np.full((max(sizes, default=1), len(self.names)), np.nan)
+        for name, span in self.slices.items():
+            value, column = given.get(name), self.profile.columns.get(name)
+            if name in self.categories:
+                X[:, span] = np.array(value, object)[..., None] == self._category_arrays[name]
+            elif name in self.profile.derived:
+                if all(each in given for each in self._reads[name]):
+                    X[:, span.start] = derived.of_values(self.profile, name, given, self._floors.get(name, {}))
+            elif value is not None:
+                if column and column.role == "grade":
+                    value = _each(self._grade_numbers.get, value)
+                elif column and column.is_date:
+                    value = _each(lambda day: day and months.month_number(day), value)
+                X[:, span.start] = value
+                if column and column.band:
+                    X[:, span.start] = X[:, span.start] // column.band * column.band
+        return np.maximum(np.minimum(X, _LARGEST), -_LARGEST).astype(np.float32)
 
     def by_feature(self, per_column: np.ndarray) -> np.ndarray:
         """Sums the last axis over each feature's matrix columns: one-hot importances or contributions become one."""
-        starts = [self.sources.index(feature) for feature in self.features]
-        return np.add.reduceat(per_column, starts, axis=-1)
+        return np.add.reduceat(per_column, [span.start for span in self.slices.values()], axis=-1)
 
     def to_state(self) -> dict[str, Any]:
-        return {"feature_names": self.names}
+        return {"feature_names": self.names, "monotone": {name: tuple(each) for name, each in self._monotone.items()}}
 
     @classmethod
     def from_state(cls, profile: Profile, state: dict[str, Any]) -> Self:
-        return cls(profile, state["feature_names"])
+        monotone = {name: derived.Monotone(*each) for name, each in state.get("monotone", {}).items()}
+        return cls(profile, state["feature_names"], monotone)
+
+    @cached_property
+    def _reads(self) -> dict[str, list[str]]:
+        return {name: columns_of(self.profile, [name]) for name in self.features}
+
+    @cached_property
+    def _category_arrays(self) -> dict[str, np.ndarray]:
+        return {name: np.array(categories, object) for name, categories in self.categories.items()}
+
+    @cached_property
+    def _grade_numbers(self) -> dict[str, int]:
+        return {grade: number for number, grade in enumerate(self.profile.grades, 1)}
 
 
-def _encoding(name: str) -> pl.Expr:
-    source, one_hot, category = name.partition("=")
-    return pl.col(source).eq_missing(category).cast(pl.Float32).alias(name) if one_hot else pl.col(source)
+def _each(convert: Callable[[Any], Any], value: Any) -> Any:
+    return list(map(convert, value)) if isinstance(value, _SEQUENCES) else convert(value)
+
+
+def _source(profile: Profile, name: str) -> str:
+    """A heading may hold an equals sign itself."""
+    if name in profile.columns or name in profile.derived:
+        return name
+    prefixes = (name[:at] for at in range(len(name) - 1, 0, -1) if name[at] == "=")
+    return next((prefix for prefix in prefixes if is_category(profile, prefix)), name)
 
 
 def _new_vectorizer() -> "DictVectorizer":

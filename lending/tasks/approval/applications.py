@@ -26,7 +26,7 @@ def select(as_of: date | None) -> Selection:
     by_month = store.monthly(LENDING_CLUB)
     comparable = int(by_month.filter(pl.col("month") < end)["rejections"].sum())
 
-    selection = Selection("approval", pl.concat([loans, rejections]))
+    selection = Selection(LENDING_CLUB, "approval", pl.concat([loans, rejections]))
     if not by_month["rejections"].sum():
         raise selection.too_little("it compares loans with rejections, and no rejections are loaded")
     selection.keep_issued_by(as_of)

@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from loanforest.lending.evaluation import assessment, drift, metrics, plots
+from loanforest.lending.evaluation import assessment, importance, metrics, plots
 from loanforest.lending.evaluation.holdout import recency
 from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import engines
-from loanforest.lending.modelling.applicability import Familiar
 from loanforest.lending.modelling.engines import Engine
+from loanforest.lending.modelling.familiar import Familiar
 from loanforest.lending.modelling.features import Encoder
 from loanforest.lending.profile import Profile
 from loanforest.lending.reporting.reports import Report
@@ -50,7 +50,6 @@ class ApprovalModel(Model):
     def train(cls, options: Options) -> Self:
         selection = applications.select(options.as_of)
         earlier, later = selection.split(LEAST_ROWS)
-        selection.require_both("approved", (earlier, later), "loans and rejections")
         rows = selection.rows
         encoder = Encoder.fit(LENDING_CLUB, rows, FEATURES)
         findings = _judge(encoder, earlier, later, options.engine)
@@ -61,7 +60,7 @@ class ApprovalModel(Model):
             familiar=replace(Familiar.fit(rows, encoder.columns), ranges=_usual_ranges(rows)),
             average=float(approved.mean()),
             deciles=np.quantile(X[approved], np.linspace(0, 1, 11), axis=0, method="nearest"),
-            report=assessment.report("Approval", selection, earlier, later, FEATURES, findings),
+            report=assessment.report(LENDING_CLUB, "Approval", selection, earlier, later, FEATURES, findings),
         )
 
     @property
@@ -95,7 +94,7 @@ def _usual_ranges(rows: pl.DataFrame) -> dict[str, tuple[float, float]]:
 
 def _fit(X: np.ndarray, rows: pl.DataFrame, engine: Engine) -> tuple[Surface, Any, np.ndarray]:
     """The surface, the forest behind it, and the matrix from which that forest learned."""
-    approved, weight = rows["approved"].to_numpy(), recency(rows, HALF_LIFE)
+    approved, weight = rows["approved"].to_numpy(), recency(rows["issued"], HALF_LIFE)
     guarded = X.copy(order="F")
     guarded[:, AMOUNT] *= np.exp(np.random.default_rng(0).normal(0, AMOUNT_BLUR, len(X)))
     guarded[:, DTI] = np.maximum(X[:, DTI], LEAST_DTI)
@@ -126,8 +125,8 @@ def _judge(encoder: Encoder, earlier: pl.DataFrame, later: pl.DataFrame, engine:
     return assessment.Findings(
         metrics=figures,
         baseline="the earlier approval rate of the applicant's score band",
-        importances=drift.importances(encoder.features, forest.feature_importances_),
-        verdict=metrics.probability_verdict(figures),
+        importances=importance.importances(LENDING_CLUB, encoder.features, forest.feature_importances_),
+        verdict=metrics.probability_verdict(figures, truth, probability),
         sections=[
             plots.of_probabilities(truth, probability, baseline, ("Approved", "Rejected"), cut=0.5),
             *plots.out_of_bag(forest, guarded, approved, "Share misclassified", "percent"),

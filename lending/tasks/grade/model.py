@@ -10,12 +10,12 @@ import polars as pl
 
 from loanforest.lending import store
 from loanforest.lending.errors import NotEnoughData
-from loanforest.lending.evaluation import assessment, drift, metrics, plots
+from loanforest.lending.evaluation import assessment, importance, metrics, plots
 from loanforest.lending.evaluation.holdout import Selection
 from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import engines, features
-from loanforest.lending.modelling.applicability import Familiar
 from loanforest.lending.modelling.engines import Engine
+from loanforest.lending.modelling.familiar import Familiar
 from loanforest.lending.profile import Known, Profile
 from loanforest.lending.reporting.charts import Section, Table
 from loanforest.lending.reporting.reports import Report
@@ -63,7 +63,7 @@ class GradeModel(Model):
         weighed = recent(selection.rows)[0]
         selection.count("So old that they carry no weight, as grading drifts", len(selection.rows) - len(weighed))
         selection.rows = weighed
-        report = assessment.report("Sub-grade", selection, recent(earlier)[0], later, FEATURES, findings)
+        report = assessment.report(LENDING_CLUB, "Sub-grade", selection, recent(earlier)[0], later, FEATURES, findings)
         return cls(stacks, pricing, Familiar.fit(weighed, stacks["full"].encoder.columns), report)
 
     @property
@@ -95,7 +95,9 @@ class GradeModel(Model):
 
 def select(as_of: date | None) -> Selection:
     selection = Selection(
-        "grade", store.loans(LENDING_CLUB, [*features.columns_of(LENDING_CLUB, FEATURES), "sub_grade", "rate"])
+        LENDING_CLUB,
+        "grade",
+        store.loans(LENDING_CLUB, [*features.columns_of(LENDING_CLUB, FEATURES), "sub_grade", "rate"]),
     )
     selection.keep_issued_by(as_of)
     selection.keep_complete((*GradeModel.required, "sub_grade"))
@@ -145,12 +147,14 @@ def _judge(earlier: pl.DataFrame, later: pl.DataFrame, engine: Engine) -> tuple[
         metrics=figures,
         baseline="the earlier mean sub-grade"
         + (" of the applicant's score band" if before.any() and after.any() else ", as the loans have no scores"),
-        importances=drift.importances(full.encoder.features, full.encoder.by_feature(forest.feature_importances_)),
+        importances=importance.importances(
+            LENDING_CLUB, full.encoder.features, full.encoder.by_feature(forest.feature_importances_)
+        ),
         verdict=f"On months that it had not seen, the model scores {metrics.against_baseline(figures['r2'])}, and "
         f"misses by {figures['mean_error']['value']:.1f} sub-grades on average.{_lean(served - truth)}",
         sections=[
             _comparison(truth, opinions),
-            plots.of_grades(truth, served),
+            plots.of_grades(LENDING_CLUB, truth, served),
             *plots.out_of_bag(forest, X, y, "Squared error", "number"),
         ],
     )
@@ -159,7 +163,7 @@ def _judge(earlier: pl.DataFrame, later: pl.DataFrame, engine: Engine) -> tuple[
 
 def _rehearsed_pricing(earlier: pl.DataFrame, engine: Engine) -> Pricing:
     """The range as it would have been set before the held-out months, so that they can measure its coverage."""
-    selection = Selection("grade", earlier)
+    selection = Selection(LENDING_CLUB, "grade", earlier)
     first, second = selection.split(LEAST_ROWS // 2)
     if recent(first)[0]["sub_grade"].n_unique() < 2:
         raise selection.too_little("every loan has the same sub-grade")

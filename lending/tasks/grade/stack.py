@@ -33,7 +33,7 @@ def grade_index(loans: pl.DataFrame) -> np.ndarray:
 def recent(loans: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
     """The loans that still weigh something, and their weights."""
     latest = loans["issued"].top_k(ENOUGH_ROWS)
-    weight = recency(loans, max(HALF_LIFE, latest.n_unique()))
+    weight = recency(loans["issued"], max(HALF_LIFE, latest.n_unique()))
     counts = weight > 0.01
     return loans.filter(counts), weight[counts]
 

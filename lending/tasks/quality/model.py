@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from loanforest.lending import months, store
-from loanforest.lending.evaluation import assessment, drift, metrics, plots
+from loanforest.lending.evaluation import assessment, importance, metrics, plots
 from loanforest.lending.evaluation.holdout import Selection
 from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import engines, features
 from loanforest.lending.modelling.additive import Additive
-from loanforest.lending.modelling.applicability import Familiar
 from loanforest.lending.modelling.engines import Engine
+from loanforest.lending.modelling.familiar import Familiar
 from loanforest.lending.modelling.features import Encoder
 from loanforest.lending.profile import Known, Profile
 from loanforest.lending.reporting.charts import Section, Table
@@ -69,10 +69,9 @@ class QualityModel(Model):
     def train(cls, options: Options) -> Self:
         selection = select(options.as_of)
         earlier, later = selection.split(LEAST_ROWS)
-        selection.require_both("charged_off", (earlier, later), "repaid and charged-off loans")
         findings = _judge(earlier, later, options.engine)
         blend = Blend.fit(selection.rows, options.engine)
-        report = assessment.report("Charge-off", selection, earlier, later, FEATURES, findings)
+        report = assessment.report(LENDING_CLUB, "Charge-off", selection, earlier, later, FEATURES, findings)
         return cls(blend, Familiar.fit(selection.rows, blend.encoder.columns), report)
 
     @property
@@ -102,6 +101,7 @@ def select(as_of: date | None) -> Selection:
     In a younger cohort only the early defaults and early repayments have ended, which is not a fair sample.
     """
     selection = Selection(
+        LENDING_CLUB,
         "quality",
         store.loans(LENDING_CLUB, [*features.columns_of(LENDING_CLUB, FEATURES), "status", "last_payment", "snapshot"]),
     )
@@ -141,8 +141,10 @@ def _judge(earlier: pl.DataFrame, later: pl.DataFrame, engine: Engine) -> assess
     return assessment.Findings(
         metrics=figures,
         baseline=f"the earlier charge-off rate of the loan's {'sub-grade' if by_grade else 'interest rate'}",
-        importances=drift.importances(encoder.features, encoder.by_feature(blend.forest.feature_importances_)),
-        verdict=metrics.probability_verdict(figures),
+        importances=importance.importances(
+            LENDING_CLUB, encoder.features, encoder.by_feature(blend.forest.feature_importances_)
+        ),
+        verdict=metrics.probability_verdict(figures, truth, opinions[SERVED]),
         sections=[
             Section(
                 title="The models compared", tables=[Table(title="", columns=["Model", "AUC", "Log loss"], rows=rows)]
