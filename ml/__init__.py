@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ml.boosting import HistGradientBoostingClassifier, HistGradientBoostingRegressor
     from ml.forest import RandomForestClassifier, RandomForestRegressor, RandomSurvivalForest
     from ml.linear.ordinal import OrdinalLogisticRegression
     from ml.metrics import concordance_index
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
     "OrdinalLogisticRegression",
     "RandomForestClassifier",
     "RandomForestRegressor",

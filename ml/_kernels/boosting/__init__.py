@@ -1,0 +1,1 @@
+"""Growing boosted trees. Nothing here is imported, or compiled, until a boosted model is fitted."""

@@ -1,0 +1,120 @@
+"""Laying out the codes for boosting: in panels of eight columns, where a column may be a bundle of several features.
+
+Neighbouring features with few values, such as the indicators of a one-hot encoding, seldom take more than 256
+combinations between them. One byte then names the combination, a row is added to one bin instead of many, and each
+member's bins are sums of the bundle's. Nothing is lost: the trees are those that the features would give apart.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ml._kernels.boosting.layout import CUTS, FEATURE, NONE, PANEL, Table
+from ml._kernels.compiling import kernel
+from ml._kernels.layout import CODES, MISSING
+
+MAX_BUNDLED_BINS = 64
+ROWS_PER_ENTRY = 16  # a split adds about this fraction of the rows to a column: what a new member may cost instead
+
+
+@dataclass
+class _Column:
+    codes: np.ndarray  # per row
+    members: list[int]
+    decode: np.ndarray  # (members, combinations)
+    commonest: np.ndarray  # per member, its code in most combinations
+
+    @property
+    def n_entries(self) -> int:
+        return int(np.count_nonzero(self.decode != self.commonest[:, None]))
+
+
+@kernel
+def transpose(codes: np.ndarray, places: np.ndarray, by_feature: np.ndarray) -> None:
+    """Copy each row of `codes` to its place, if it has one, in the rows of `by_feature`."""
+    for start in range(0, len(codes), 64):
+        for feature in range(codes.shape[1]):
+            for row in range(start, min(start + 64, len(codes))):
+                if places[np.uintp(row)] != NONE:
+                    by_feature[feature, np.uintp(places[np.uintp(row)])] = codes[np.uintp(row), feature]
+
+
+@kernel
+def _combine(first: np.ndarray, second: np.ndarray, seen: np.ndarray, pairs: np.ndarray, joint: np.ndarray) -> int:
+    """Number the pairs of codes that occur, and return how many: 0 if a byte cannot hold them. `seen` stays zero."""
+    n_pairs, fits = 0, True
+    for row in range(len(first)):
+        if not seen[second[row], first[row]]:
+            fits = n_pairs < CODES
+            if not fits:
+                break
+            pairs[0, n_pairs], pairs[1, n_pairs] = first[row], second[row]
+            n_pairs += 1
+            seen[second[row], first[row]] = n_pairs
+        joint[row] = seen[second[row], first[row]] - 1
+    for pair in range(n_pairs):
+        seen[pairs[1, pair], pairs[0, pair]] = 0
+    return n_pairs * fits
+
+
+@kernel
+def _interleave(codes: np.ndarray, place: int, words: np.ndarray) -> None:
+    for row in range(len(codes)):
+        words[row] |= np.uint64(codes[row]) << np.uint64(8 * place)
+
+
+def _bundle(by_feature: np.ndarray, n_bins: np.ndarray) -> list[_Column]:
+    """Each feature with few bins joins the last bundle if it fits and is worth it. Overwrites `by_feature`."""
+    seen, pairs = np.zeros((CODES, CODES), np.uint16), np.empty((2, CODES), np.uint8)
+    joint, identity = np.empty(by_feature.shape[1], np.uint8), np.arange(CODES, dtype=np.uint8)[None]
+    columns: list[_Column] = []
+    last, n_entries = None, 0
+    for feature, codes in enumerate(by_feature):
+        few = n_bins[feature] <= MAX_BUNDLED_BINS
+        if few and last and (n_pairs := _combine(last.codes, codes, seen, pairs, joint)):
+            decode = np.concatenate([last.decode[:, pairs[0, :n_pairs]], pairs[1:, :n_pairs]])
+            commonest = last.commonest if len(last.members) > 1 else [np.bincount(decode[0]).argmax()]
+            commonest = np.array([*commonest, np.bincount(decode[-1]).argmax()], np.uint8)
+            wider = _Column(last.codes, [*last.members, feature], decode, commonest)
+            if (wider.n_entries - n_entries) * ROWS_PER_ENTRY <= len(codes):
+                last.codes[:], last.members, last.decode, last.commonest = joint, wider.members, decode, commonest
+                n_entries = wider.n_entries
+                continue
+        columns.append(_Column(codes, [feature], identity, identity[0, :1]))
+        if few:
+            last, n_entries = columns[-1], 0
+    return columns
+
+
+def make_table(by_feature: np.ndarray, n_bins: np.ndarray, categorical: np.ndarray, directions: np.ndarray) -> Table:
+    """From codes of the shape (features, rows), which are overwritten."""
+    columns = _bundle(by_feature, n_bins)
+    n_panels = -(-len(columns) // PANEL)
+    n_panels += n_panels in (3, 5)  # which two threads could not share evenly
+    panels, decode = np.zeros((n_panels, by_feature.shape[1]), np.uint64), np.zeros((len(n_bins), CODES), np.uint8)
+    features = np.zeros(len(n_bins), FEATURE)
+    features["n_bins"], features["categorical"], features["direction"] = n_bins, categorical, directions
+    features["first_list"] = NONE
+    sizes, lists, n_lists = [np.zeros(1, np.intp)], [np.empty(0, np.intp)], 0
+    for number, column in enumerate(columns):
+        place, panel = divmod(number, n_panels)
+        _interleave(column.codes, place, panels[panel])
+        features["panel"][column.members], features["place"][column.members] = panel, place
+        decode[column.members, : column.decode.shape[1]] = column.decode
+        if len(column.members) > 1:
+            widths = n_bins[column.members] + 1  # the last list is for missing values
+            firsts = np.cumsum(widths) - widths
+            member, combination = np.nonzero(column.decode != column.commonest[:, None])
+            codes = column.decode[member, combination]
+            owners = firsts[member] + np.where(codes == MISSING, widths[member] - 1, codes)
+            sizes.append(np.bincount(owners, minlength=widths.sum()))
+            lists.append(combination[np.argsort(owners, kind="stable")])
+            features["first_list"][column.members] = n_lists + firsts
+            features["commonest"][column.members] = column.commonest
+            n_lists += widths.sum()
+    members = np.argsort(features["panel"], kind="stable").astype(np.uint32)
+    n_blocks = -(-n_bins[members] // CUTS)
+    features["first_block"][members] = np.cumsum(n_blocks) - n_blocks
+    panel_starts = np.searchsorted(features["panel"][members], np.arange(n_panels + 1))
+    list_starts = np.cumsum(np.concatenate(sizes)).astype(np.uint32)
+    return Table(panels, features, members, panel_starts, decode, list_starts, np.concatenate(lists).astype(np.uint8))

@@ -1,0 +1,83 @@
+"""From a node's rows to its histogram: running sums over each feature's bins, which are the left sides of its cuts.
+
+Rows are added to one panel's bins at a time. Those are then drained into the smaller child's histogram, and in the
+same pass the parent's histogram becomes the larger child's.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ml._kernels.boosting.layout import COUNT, CUTS, GRADIENT, HESSIAN, NONE, PADDED_CODES, PANEL, Table
+from ml._kernels.boosting.vectors import load_quad, prefetch, quad, shaped, store_quad, take_running_sums
+from ml._kernels.compiling import inline, kernel
+from ml._kernels.layout import CODES, MISSING
+from ml._kernels.simd import full, load, store
+
+AHEAD = 16  # rows between a fetch and its use
+FAR_ROWS = 30_000  # in a table with more, a row's word is seldom in a near cache
+
+
+@inline
+def _add_row(bins: np.ndarray, word: np.uint64, addend: Any, wanted: int) -> None:
+    for place in range(PANEL):
+        if wanted >> place & 1:
+            position = (place, (word >> np.uint64(8 * place)) & np.uint64(255), 0)
+            store_quad(bins, position, load_quad(bins, position) + addend)
+
+
+@kernel
+def fill(words: np.ndarray, pairs: np.ndarray, rows: np.ndarray, wanted: int, bins: np.ndarray) -> None:
+    """Add some rows to the bins of a panel's wanted columns."""
+    bins = shaped(bins, (PANEL + 1, PADDED_CODES, 4))
+    n_fetched = max(0, len(rows) - AHEAD) if len(words) > FAR_ROWS else 0
+    for i in range(len(rows)):
+        if i < n_fetched:
+            prefetch(words, rows[i + AHEAD])
+            prefetch(pairs, rows[i + AHEAD])
+        _add_row(bins, words[rows[i]], quad(pairs[rows[i]], 1), wanted)
+
+
+@inline
+def move_bins(source: np.ndarray, bins: np.ndarray, wanted: int) -> None:
+    """Add another shard's bins to these, and clear them."""
+    for place in range(PANEL):
+        for code in range(0, CODES * (wanted >> place & 1), 2):
+            store(bins, (place, code, 0), load(bins, (place, code, 0)) + load(source, (place, code, 0)))
+            store(source, (place, code, 0), full(np.int32(0)))
+
+
+@inline
+def clear(bins: np.ndarray, place: int) -> None:
+    for code in range(0, CODES, 2):
+        store(bins, (place, code, 0), full(np.int32(0)))
+
+
+@inline
+def unbundle(table: Table, feature: Any, node: Any, bins: np.ndarray) -> None:
+    """Put a bundled feature's own bins in the spare column. Its commonest bin is what the others leave."""
+    rest = quad((node.gradient & 0xFFFFFFFF) | node.hessian << 32, node.count)
+    for code in range(feature.n_bins + 1):
+        sums, listed = quad(0, 0), np.uint32(feature.first_list + code)
+        for entry in range(table.list_starts[listed], table.list_starts[listed + 1]):
+            sums += load_quad(bins, (feature.place, table.lists[np.uintp(entry)], 0))
+        store_quad(bins, (PANEL, code if code < feature.n_bins else MISSING, 0), sums)
+        rest = rest - sums
+    store_quad(bins, (PANEL, feature.commonest, 0), rest)
+
+
+@inline
+def drain(bins: np.ndarray, place: int, feature: Any, histograms: np.ndarray, small: int, large: int) -> None:
+    """Missing values are left out: they are what a node has beyond a feature's last running sum."""
+    carry = quad(0, 0)
+    store_quad(bins, (place, MISSING, 0), carry)
+    for step in range(-(-feature.n_bins // CUTS)):
+        block = feature.first_block + step
+        gradients, hessians, counts, carry = take_running_sums(bins, (place, CUTS * step, 0), carry)
+        store(histograms, (small, block, GRADIENT, 0), gradients)
+        store(histograms, (small, block, HESSIAN, 0), hessians)
+        store(histograms, (small, block, COUNT, 0), counts)
+        if large != NONE:
+            store(histograms, (large, block, GRADIENT, 0), load(histograms, (large, block, GRADIENT, 0)) - gradients)
+            store(histograms, (large, block, HESSIAN, 0), load(histograms, (large, block, HESSIAN, 0)) - hessians)
+            store(histograms, (large, block, COUNT, 0), load(histograms, (large, block, COUNT, 0)) - counts)

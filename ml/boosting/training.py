@@ -1,0 +1,165 @@
+"""From checked rows to trees: laying the rows out for the kernels, running them in batches, and stopping early."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ml._base.parameters import NO_LIMIT
+from ml._base.progress import Progress
+from ml._kernels import binning, sparse
+from ml._kernels.binning import Bins
+from ml._kernels.boosting.booster import Booster, whole_blocks
+from ml._kernels.boosting.bundling import make_table, transpose
+from ml._kernels.boosting.layout import NONE, BoostingParams
+from ml._kernels.layout import TreeArrays
+from ml._kernels.threads import in_blocks
+from ml._kernels.trees import Trees, join
+from ml.boosting.ensemble import Ensemble
+from ml.boosting.parameters import interaction_limits, monotonic_directions
+
+BINNED_ROWS = 200_000  # a sample of this many places the bins
+ENCODED_AT_ONCE = 500_000  # values, on each thread
+
+
+class Rows(NamedTuple):
+    """Some `rows` of a matrix, in ascending order, with their own targets and weights."""
+
+    X: Any
+    rows: np.ndarray
+    y: np.ndarray
+    weight: np.ndarray | None
+
+    @property
+    def total_weight(self) -> float:
+        return float(len(self.rows) if self.weight is None else self.weight.sum())
+
+    def part(self, chosen: np.ndarray) -> "Rows":
+        return Rows(self.X, self.rows[chosen], self.y[chosen], None if self.weight is None else self.weight[chosen])
+
+
+def find_bins(train: Rows, categorical: np.ndarray, max_bins: int, seed: int, n_threads: int) -> Bins:
+    X, rows = train.X, train.rows
+    if len(rows) > BINNED_ROWS:  # one from each of so many equal runs of rows
+        rows = rows[(len(rows) / BINNED_ROWS * (np.arange(BINNED_ROWS) + _uniform(seed, BINNED_ROWS))).astype(np.intp)]
+    binner: Any = binning if isinstance(X, np.ndarray) else sparse
+    chosen = slice(None) if len(rows) == X.shape[0] else rows
+    return binner.find_bins(X, categorical, n_threads, chosen, max_bins=max_bins)[0]
+
+
+def _uniform(seed: int, size: int) -> np.ndarray:
+    return np.random.default_rng(seed).random(size, np.float32)
+
+
+@dataclass
+class Training:
+    """One call of `fit`. `start` holds the trees of a warm start."""
+
+    estimator: Any
+    bins: Bins
+    baseline: np.ndarray
+    start: Ensemble | None
+    train: Rows
+    validation: Rows | None
+    n_threads: int
+
+    def __post_init__(self) -> None:
+        first = whole_blocks(len(self.train.rows))
+        self.parts = [(self.train, slice(0, len(self.train.rows)))]
+        if self.validation:
+            self.parts.append((self.validation, slice(first, first + len(self.validation.rows))))
+        self.n_iter = self.start.n_iter_ if self.start else 0
+        self.batches: list[list[TreeArrays]] = [[trees.arrays for trees in self.start.trees]] if self.start else []
+        self.raw = np.repeat(self.baseline[:, None], whole_blocks(self.parts[-1][1].stop), axis=1)
+
+    def ensemble(self) -> Ensemble:
+        """The trees so far."""
+        outputs = [join(list(batches)) for batches in zip(*self.batches, strict=True)]
+        self.batches = [outputs]
+        return Ensemble(self.bins, [Trees(arrays, len(self.bins.edges)) for arrays in outputs], self.baseline)
+
+    def run(
+        self, scores: np.ndarray, score: Callable[["Training"], Any] | None, progress: Progress | None
+    ) -> np.ndarray:
+        """Grow the trees, and return each feature's gains.
+
+        With early stopping, `scores` gets a row for each iteration, with a column for the training rows and one for
+        the validation rows: minus the mean loss, or else what `score` returns.
+        """
+        estimator, n_before = self.estimator, self.n_iter
+        by_loss, totals = estimator.do_early_stopping_ and score is None, [part.total_weight for part, _ in self.parts]
+        scale = -np.resize(totals, 2) if by_loss else 1.0
+        scores[: self.n_iter] *= scale
+        with self._make_booster(scores, by_loss) as booster:
+            stalled = False
+            if score and not self.n_iter:
+                scores[0] = score(self)
+            while self.n_iter < estimator.max_iter and not stalled:
+                end = min(self.n_iter + (1 if score else booster.batch_size), estimator.max_iter)
+                batch, self.n_iter, stalled = booster.run(self.n_iter, end)
+                self.batches.append(batch)
+                if score:
+                    scores[self.n_iter] = score(self)
+                    stalled = self._has_stalled(scores[: self.n_iter + 1, len(self.parts) - 1])
+                if progress:
+                    progress(self.n_iter - n_before, (self.n_iter if stalled else estimator.max_iter) - n_before)
+        scores[: self.n_iter + (self.n_iter > n_before)] /= scale
+        return booster.gains
+
+    def _has_stalled(self, scores: np.ndarray) -> bool:
+        patience = self.estimator.n_iter_no_change
+        return len(scores) > patience and not (scores[-patience:] > scores[-patience - 1] + self.estimator.tol).any()
+
+    def _make_booster(self, losses: np.ndarray, by_loss: bool) -> Booster:
+        estimator, categorical, n_train = self.estimator, self.bins.categorical, len(self.train.rows)
+        directions, (groups, max_order) = monotonic_directions(estimator, categorical), interaction_limits(estimator)
+        n_bins = np.maximum(1, np.isfinite(self.bins.edges).sum(axis=1) + ~categorical)
+        table = make_table(self._encode(), n_bins, categorical, directions)
+        y, weight = np.zeros((2, self.raw.shape[1]))
+        for part, places in self.parts:
+            y[places], weight[places] = part.y, 1.0 if part.weight is None else part.weight
+        max_depth = min(int(estimator.max_depth or NO_LIMIT), NO_LIMIT)
+        possible_leaves = max(2, min(n_train // int(estimator.min_samples_leaf), 2 ** min(max_depth, 31)))
+        max_leaves = min(int(estimator.max_leaf_nodes or NO_LIMIT), possible_leaves)
+        loss, quantile = estimator._kernel_loss()
+        params = BoostingParams(
+            loss=loss,
+            quantile=quantile,
+            learning_rate=float(estimator.learning_rate),
+            max_leaves=max_leaves,
+            best_first=max_leaves < possible_leaves,
+            max_depth=max_depth,
+            min_leaf=min(int(estimator.min_samples_leaf), n_train),
+            l2=float(estimator.l2_regularization),
+            max_features=float(estimator.max_features),
+            subsample=float(estimator.subsample),
+            max_order=max_order,
+            seed=np.random.SeedSequence(estimator._seed).generate_state(1, np.uint64)[0],
+            n_train=n_train,
+            weighted=self.train.weight is not None,
+            scored=by_loss,
+            patience=min(int(estimator.n_iter_no_change), NO_LIMIT) * by_loss,
+            tol=float(estimator.tol) * self.parts[-1][0].total_weight,
+        )
+        return Booster(params, table, y, weight, self.raw, groups, losses, self.n_threads)
+
+    def _encode(self) -> np.ndarray:
+        """The codes, feature by feature. Also gives `raw` the scores of a warm start."""
+        by_feature = np.zeros((len(self.bins.edges), self.raw.shape[1]), np.uint8)
+        for X in {id(part.X): part.X for part, _ in self.parts}.values():
+            places = np.full(X.shape[0], NONE, np.int32)
+            for part, span in self.parts:
+                if part.X is X:
+                    places[part.rows] = np.arange(span.start, span.stop, dtype=np.int32)
+
+            def encode(rows: slice, X: Any = X, places: np.ndarray = places) -> None:
+                codes = (binning if isinstance(X, np.ndarray) else sparse).encode(self.bins, X[rows], 1)
+                transpose(codes, places[rows], by_feature)
+                if self.start:
+                    kept = places[rows] != NONE
+                    self.raw[:, places[rows][kept]] = self.start.score_codes(codes[kept], 1).T
+
+            n_threads = self.n_threads if X.shape[0] * X.shape[1] > 100_000 else 1
+            in_blocks(encode, X.shape[0], max(64, ENCODED_AT_ONCE // X.shape[1]), n_threads)
+        return by_feature
