@@ -161,6 +161,7 @@ class Column(Variable):
     unknown: tuple[float | str, ...] = ()  # codes for "no value"
     aliases: dict[str, str] = Field(default_factory=dict)  # a cell's text, to the value that it stands for
     limits: tuple[float, float] | None = None  # a number outside these is a mistake
+    typical: tuple[float, float] | None = None  # where most values lie; a column far from here may be in another unit
 
     # How models read it.
     band: float | None = Field(default=None, gt=0)  # rounded down to a multiple of this

@@ -17,7 +17,7 @@ MAX_COLUMNS = 500
 SNAPSHOT = "_snapshot"  # a column of stored loans: the month that each loan's file describes
 PAYMENT = "_payment"  # a derived input may read the monthly payment that follows from the amount, rate and term
 # Our own columns, and names that polars takes for patterns.
-_RESERVED = re.compile(r"_snapshot|_payment|_line|source_id|merged|\*|\^.*\$|\s*", re.IGNORECASE)
+_RESERVED = re.compile(r"_snapshot|_payment|_line|_note|_target|_month|source_id|merged|\*|\^.*\$|\s*", re.IGNORECASE)
 
 
 class Scenario(Table):
