@@ -15,6 +15,8 @@ from benchmarks.harness import best_time, duration, machine, markdown
 from loanforest.lending import readers, tasks
 from loanforest.lending.lendingclub import LENDING_CLUB, synthetic
 from loanforest.lending.portfolio import construction
+from loanforest.lending.portfolio.listings import columns as listings_columns
+from loanforest.lending.portfolio.schemas import Order
 
 LOANFOREST = Path(sys.executable).with_name("loanforest")
 STANDARD_TOOLS = [sys.executable, Path(__file__).with_name("standard_tools.py")]
@@ -61,13 +63,13 @@ def scoring_rows(folder: Path) -> list[list[str]]:
 def portfolio_rows(folder: Path) -> list[list[str]]:
     loans = synthetic.write_sample(folder / "few", loans=LISTINGS, rejections=0, seed=2)[0]
     model = tasks.current("survival")
-    listings = readers.read_for_scoring(LENDING_CLUB, loans, columns=construction.columns(model)).with_columns(
+    listings = readers.read_for_scoring(LENDING_CLUB, loans, columns=listings_columns(model.profile)).with_columns(
         left_to_fund=pl.col("amount")
     )
     listings.write_csv(path := folder / "listings.csv")
     command = seconds(LOANFOREST, "portfolio", path, "--budget", 2500, budget=5)
     scored = seconds(LOANFOREST, "predict", "survival", path, budget=5)
-    call = best_time(lambda: construction.build(model, listings, construction.Order(budget=2500)))
+    call = best_time(lambda: construction.build(model, listings, Order(budget=2500, note=25)))
     scored_call = best_time(lambda: tasks.score("survival", listings))
     return [
         row("`portfolio`, 10,000 listings", command, "`predict survival`", scored, "at most 2×"),

@@ -13,6 +13,7 @@ from benchmarks import tables
 from benchmarks.harness import THREADS, best_time, duration, isolated, machine, markdown, peak_memory, resident_bytes
 from loanforest.lending import months
 from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.modelling import features
 from loanforest.lending.profile import Known
 
 TREES, LEAF, TERM = 200, 20, 36

@@ -1,10 +1,12 @@
 """Calendar months, held as the date of their first day."""
 
-from datetime import date
+from datetime import date, datetime
 
 import polars as pl
 
-REPORTING_LAG = 4  # months from a missed payment to the charge-off that makes the default known
+from loanforest.lending.errors import UserError
+
+REPORTING_LAG = 4
 
 
 def shift(month: date, months: int) -> date:
@@ -33,6 +35,14 @@ def iso(month: date) -> str:
 
 def parse(text: str) -> date:
     return date.fromisoformat(f"{text}-01")
+
+
+def given(text: str | None) -> date | None:
+    """A month as a user typed it."""
+    try:
+        return None if text is None else datetime.strptime(text.strip(), "%Y-%m").date()
+    except ValueError:
+        raise UserError(f"{text!r} is not a year and a month, such as 2011-06.") from None
 
 
 def span(first: str, last: str) -> str:

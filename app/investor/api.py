@@ -6,13 +6,13 @@ from flask import Blueprint
 from pydantic import BaseModel, ConfigDict, Field
 
 from loanforest.app import security
-from loanforest.app.api.outputs import ModelUsed
 from loanforest.app.api.routing import endpoint
 from loanforest.app.errors import current_model
-from loanforest.app.investor.orders import MOST_LISTINGS, OrderForm
+from loanforest.app.investor import orders
 from loanforest.lending import readers
 from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.portfolio import construction
+from loanforest.lending.portfolio.schemas import Summary
 
 blueprint = Blueprint("investor_api", __name__)
 
@@ -26,12 +26,12 @@ _EXAMPLE: dict[str, Any] = {
 }
 
 
-class PortfolioRequest(OrderForm):
+class PortfolioRequest(orders.form(LENDING_CLUB)):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [_EXAMPLE]})
 
     listings: list[dict[str, Any]] = Field(
         min_length=1,
-        max_length=MOST_LISTINGS,
+        max_length=orders.MAX_LISTINGS,
         description="Objects with the fields of /api/v1/survival and `left_to_fund`, or Lending Club's API's `loans`.",
     )
 
@@ -42,7 +42,7 @@ class RankedListing(BaseModel):
     rank: int
     row: int = Field(description="Its place in `listings`, from 1.")
     id: str | None
-    invest: float = Field(description="Dollars; 0 if it is not picked.")
+    invest: float = Field(description="0 if it is not picked.")
     expected_return: float | None
     default_probability: float | None
     return_sd: float | None
@@ -50,34 +50,13 @@ class RankedListing(BaseModel):
     tier: str | None
     wildcard: bool | None = Field(description="Whether the trees disagree about it more than about nine loans in ten.")
     cautious: bool | None = Field(description="Whether it is unlike the training data, so its return is marked down.")
+    repeats_row: int | None = Field(description="The copy of it that is believed instead. A repeat is never picked.")
     note: str | None
 
 
-class Scenario(BaseModel):
-    mean: float
-    low: float
-    high: float
-    loss_probability: float
-
-
-class PortfolioAnswer(BaseModel):
+class PortfolioAnswer(Summary):
     """Returns are annual, net of fees, on the money invested."""
 
-    budget: float
-    invested: float
-    loans: int
-    listings: int
-    expected_return: float = Field(description="Corrected by walk-forward testing, and cautious where it must be.")
-    low: float = Field(description="Nine outcomes in ten lie between `low` and `high`, with correlated defaults.")
-    high: float
-    loss_probability: float
-    cautious: bool = Field(description="Whether any pick is unlike the training data. `warnings` says how.")
-    return_if_like_training: float = Field(description="If every pick behaved like the loans learned from.")
-    return_if_edge_fades: float = Field(description="If every pick were given the cautious figure.")
-    return_of_every_listing: float = Field(description="Expected from an equal sum in every listing.")
-    scenarios: dict[str, Scenario] = Field(description="`independent`, `correlated` and `recession`.")
-    warnings: list[str]
-    model: ModelUsed
     picks: list[RankedListing]
     ranked: list[RankedListing] = Field(description="Every listing, best first.")
 
@@ -89,8 +68,10 @@ def pick(body: PortfolioRequest) -> PortfolioAnswer:
     The same picks as `loanforest portfolio` and the investor's page. No order is placed.
     """
     result = construction.build(
-        current_model("survival"), readers.from_records(LENDING_CLUB, body.listings, "listings"), body.order()
+        current_model("survival"),
+        readers.from_records(LENDING_CLUB, body.listings, "listings"),
+        orders.order(LENDING_CLUB, body),
     )
     return PortfolioAnswer.model_validate(
-        {**result.summary, "picks": result.picks.to_dicts(), "ranked": result.ranked.to_dicts()}
+        {**dict(result.summary), "picks": result.picks.to_dicts(), "ranked": result.ranked.to_dicts()}
     )

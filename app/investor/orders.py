@@ -1,42 +1,61 @@
 """What an investor may ask for. The form and the API are checked by the same model."""
 
 from collections.abc import Mapping
+from dataclasses import fields
+from functools import lru_cache
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
-from loanforest.app import formats
 from loanforest.app.fields import InvalidFields, Number, check
-from loanforest.lending.portfolio.schemas import LARGEST_BUDGET, NOTE, NOTE_LIMITS, Order
+from loanforest.lending.portfolio.caveats import ENOUGH_LOANS
+from loanforest.lending.portfolio.schemas import Order, settings
+from loanforest.lending.profile import Profile
 
-MOST_LISTINGS = 50_000
+MAX_LISTINGS = 50_000
+FIELDS = [field.name for field in fields(Order)]
+_DESCRIPTIONS = {
+    "budget": "What to invest.",
+    "note": "The size of one note.",
+    "max_per_loan": "The most to put in one loan.",
+    "max_grade_percent": "The most of the budget in one grade.",
+    "max_state_percent": "The most of the budget in one state or region.",
+}
 
-Dollars = Annotated[float, Number(NOTE_LIMITS[0], LARGEST_BUDGET, "dollars")]
-Percent = Annotated[float, Number(1, 100, "percent")]
+
+@lru_cache(maxsize=2)
+def form(profile: Profile) -> type[BaseModel]:
+    defaults = {"budget": ..., "note": profile.note}
+    declared: dict[str, Any] = {}
+    for name, (_, kind, low, high) in settings(profile).items():
+        number: Any = Annotated[float, Number(low, high, kind)]
+        field = Field(defaults.get(name), description=_DESCRIPTIONS[name])
+        declared[name] = (number if name in defaults else number | None, field)
+    return create_model("OrderForm", **declared)
 
 
-class OrderForm(BaseModel):
-    budget: Dollars = Field(description="What to invest, in dollars.")
-    note: Annotated[float, Number(*NOTE_LIMITS, "dollars")] = Field(default=NOTE, description="The size of one note.")
-    max_per_loan: Dollars | None = Field(default=None, description="The most to put in one loan, in dollars.")
-    max_grade_percent: Percent | None = Field(default=None, description="The most of the budget in one grade.")
-    max_state_percent: Percent | None = Field(default=None, description="The most of the budget in one state.")
-
-    def order(self) -> Order:
-        """Raises InvalidFields."""
-        short = [name for name in ("budget", "max_per_loan") if (getattr(self, name) or self.note) < self.note]
-        if short:
-            note = formats.dollars(self.note, 2).removesuffix(".00")
-            raise InvalidFields(dict.fromkeys(short, f"This must cover at least one note of {note}."))
-        return Order(**{name: getattr(self, name) for name in OrderForm.model_fields})
+def order(profile: Profile, checked: BaseModel) -> Order:
+    """Raises InvalidFields."""
+    wanted = Order(**{name: getattr(checked, name) for name in FIELDS})
+    if problems := wanted.problems(profile):
+        raise InvalidFields(problems)
+    return wanted
 
 
 def entries(values: Mapping[str, str]) -> dict[str, Any]:
     """The form's own fields, to carry from page to page. A blank budget is kept, since it is a mistake."""
-    given = {name: values[name][:40] for name in OrderForm.model_fields if name in values}
+    given = {name: values[name][:40] for name in FIELDS if name in values}
     return {name: text for name, text in given.items() if text or name == "budget"}
 
 
-def from_form(values: Mapping[str, str]) -> Order:
+def filled_in(profile: Profile, values: Mapping[str, str]) -> dict[str, Any]:
+    """What the form shows: the entries, or else a budget that is just enough to diversify."""
+    defaults = {"budget": ENOUGH_LOANS * profile.note, "note": profile.note}
+    marks = str.maketrans(",.", " ," if profile.decimal_mark == "," else ",.")
+    return {name: f"{value:,.12g}".translate(marks) for name, value in defaults.items()} | entries(values)
+
+
+def from_form(profile: Profile, values: Mapping[str, str]) -> Order:
     """Raises InvalidFields."""
-    return check(OrderForm, values, if_blank={"budget": "Enter the amount that you want to invest."}).order()
+    if_blank = {"budget": "Enter the amount that you want to invest."}
+    return order(profile, check(form(profile), filled_in(profile, values), if_blank, profile))

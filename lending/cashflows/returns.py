@@ -1,20 +1,18 @@
-"""What a basket of loans earned, with $1 in each.
+"""What a basket of loans earned, with the same sum in each.
 
 The managed return reinvests every payment at once in a like basket; the static return leaves it as cash. Gross counts
 instalments and prepayments. Net takes off the service fee and adds late fees and recoveries less collection fees.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from loanforest.lending.cashflows import amortization
-from loanforest.lending.cashflows.amortization import LONGEST_TERM, Floats
-from loanforest.lending.cashflows.histories import DEFAULTED, PREPAID, Histories, Ints
+from loanforest.lending.cashflows.amortization import Floats
+from loanforest.lending.cashflows.histories import CENSORED, DEFAULTED, PREPAID, Histories, Ints
 from ml._kernels.compiling import cached
-
-SERVICE_FEE = 0.01
 
 _OPENING, _PAID, _PAID_OFF, _EXTRAS, _CLOSING = range(5)
 _RESAMPLES = 400
@@ -39,16 +37,14 @@ def managed_return(cash: Floats, balance: Floats) -> float:
 class Basket:
     """Monthly sums over the loans on view in that month, kept in batches so that they can be resampled."""
 
+    loans: Histories
     sums: Floats  # batch, kind of sum, month
     months: int  # the longest term, or the oldest age on view if that is less
-    size: int
 
     @classmethod
     def of(cls, loans: Histories, batches: int = 200) -> "Basket":
-        sums = np.zeros((max(min(len(loans), batches), 1), 5, LONGEST_TERM + 1))
-        monthly, instalment = amortization.monthly_rate(loans.rate), amortization.instalment(loans.rate, loans.term)
-        _add_up(monthly, instalment, loans.months, loans.ending, loans.extras, sums)
-        return cls(sums, int(loans.watched.max(initial=0)), len(loans))
+        months = int(loans.watched.max(initial=0))
+        return cls(loans, _sums(loans, max(min(len(loans), batches), 1), months), months)
 
     def managed(self, *, net: bool = False, prepaid_twice: bool = False) -> float:
         """`prepaid_twice` is Lennon's convention: principal paid off early counts as cash and as balance that month."""
@@ -60,33 +56,56 @@ class Basket:
 
     def interval(self, *, net: bool = False) -> tuple[float, float]:
         """A 95% bootstrap interval for the managed return. It covers the luck of the loans, not of the years."""
-        cash, balance = self._flows(self._resampled, net)
-        low, high = np.quantile(list(map(managed_return, cash, balance)), [0.025, 0.975])
-        return float(low), float(high)
+        worse, better = (list(map(managed_return, *self._flows(sums, net))) for sums in self._resampled)
+        return float(np.quantile(worse, 0.025)), float(np.quantile(better, 0.975))
 
     @cached_property
-    def _resampled(self) -> Floats:
-        return np.einsum("db,bkm->kdm", _draws(len(self.sums)), self.sums)
+    def _resampled(self) -> list[Floats]:
+        """Each resample with one more loan that defaults, and with one more that pays.
+
+        Resampling alone cannot show a default that a few loans happened to escape. The added loan has an exponential
+        weight, which is how Clopper and Pearson's bounds for a proportion arise.
+        """
+        counts, weights = _draws(len(self.sums))
+        resampled = np.einsum("db,bkm->kdm", counts, self.sums)
+        typical = self.loans[np.argpartition(self.loans.rate, len(self.loans) // 2)[[len(self.loans) // 2] * 2]]
+        life = min(int(typical.term[0]), self.months)
+        added = replace(
+            typical,
+            months=np.array([max(life // 3, 1), life], np.int32),
+            ending=np.array([DEFAULTED, CENSORED], np.int32),
+            extras=np.zeros(2),
+        )
+        return [resampled + one[:, np.newaxis] * weights[:, np.newaxis] for one in _sums(added, 2, self.months)]
 
     def _flows(self, sums: Floats, net: bool, prepaid_twice: bool = False) -> tuple[Floats, Floats]:
         """Chain each month's rates of payment and loss, as Kaplan-Meier does, so that running loans count fairly.
 
         When every loan has ended, this gives exactly the mean cash and the mean balance.
         """
-        sums = np.ascontiguousarray(sums[..., : self.months + 1])
+        sums = np.ascontiguousarray(sums)
         rates = np.divide(sums, sums[_OPENING], out=np.zeros_like(sums), where=sums[_OPENING] > 0)
         rates[_CLOSING, sums[_OPENING] <= 0] = 1  # in month 0, or with no loan left on view, nothing changes
         balance = np.cumprod(rates[_CLOSING], axis=-1)
         opening = np.roll(balance, 1, axis=-1)
         paid = rates[_PAID] + rates[_PAID_OFF]
-        cash = opening * (paid * (1 - SERVICE_FEE) + rates[_EXTRAS] if net else paid)
+        cash = opening * (paid * (1 - self.loans.profile.service_fee) + rates[_EXTRAS] if net else paid)
         return cash, balance + opening * rates[_PAID_OFF] * prepaid_twice
 
 
 @lru_cache(maxsize=4)
-def _draws(batches: int) -> Floats:
-    """How often each resample holds each batch."""
-    return np.random.default_rng(0).multinomial(batches, np.full(batches, 1 / batches), _RESAMPLES).astype(np.float64)
+def _draws(batches: int) -> tuple[Floats, Floats]:
+    """How often each resample holds each batch, and the weight of its added loan."""
+    random = np.random.default_rng(0)
+    counts = random.multinomial(batches, np.full(batches, 1 / batches), _RESAMPLES).astype(np.float64)
+    return counts, -np.log((random.permutation(_RESAMPLES) + 0.5) / _RESAMPLES)
+
+
+def _sums(loans: Histories, batches: int, months: int) -> Floats:
+    sums = np.zeros((batches, 5, max(months, loans.months.max(initial=0)) + 1))
+    monthly, instalment = amortization.monthly_rate(loans.rate), amortization.instalment(loans.rate, loans.term)
+    _add_up(monthly, instalment, loans.months, loans.ending, loans.extras, sums)
+    return sums[..., : months + 1]
 
 
 @cached(nogil=True)

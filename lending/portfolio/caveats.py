@@ -2,25 +2,27 @@
 
 import polars as pl
 
-from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import features
 from loanforest.lending.portfolio.schemas import Order, Summary
+from loanforest.lending.reporting.money import money
 from loanforest.lending.tasks import scoring
+from loanforest.lending.tasks.survival import haircut
 from loanforest.lending.tasks.survival.model import SurvivalModel
 
 ENOUGH_LOANS = 100  # from about here, the economy moves a portfolio's return more than its own luck does
 
 
-def about_caution(model: SurvivalModel, picked: pl.DataFrame, summary: Summary) -> list[str]:
-    tests = (test.sum().alias(why) for test, why in model.caution.reasons(picked.columns))
-    counts = picked.select(tests).row(0, named=True)
+def about_haircut(model: SurvivalModel, picked: pl.DataFrame, summary: Summary) -> list[str]:
+    counts = haircut.causes(model.domain, picked).sum().row(0, named=True)
     reasons = [f"{_some(count, len(picked))} {why}" for why, count in counts.items() if count]
     if not reasons:
         return []
+    before, after = f"{summary.return_if_like_training:z.1%}", f"{summary.expected_return:z.1%}"
+    effect = f"That marks the return down from {before}." if before != after else "That barely moves the return."
+    undated = " A listing without a date is taken to be of today." * haircut.has_undated(model.domain, picked)
     return [
-        f"This is a cautious figure, marked down from {summary['return_if_like_training']:.1%}. Of the picks, "
-        f"{'; '.join(reasons)}. Rates and borrowers drift, so such loans are assumed to keep only a third of "
-        "their lead over the average loan, and to earn a point less besides."
+        f"Of the picks, {'; '.join(reasons)}.{undated} Rates and borrowers drift, so such loans are assumed to keep "
+        f"only a third of their lead over the average loan, and to earn a point less besides. {effect}"
     ]
 
 
@@ -29,41 +31,50 @@ def _some(count: int, total: int) -> str:
 
 
 def about_size(order: Order, summary: Summary) -> list[str]:
-    warnings, loans = [], summary["loans"]
+    loans = summary.loans
     if order.notes_in(order.budget) < ENOUGH_LOANS:
-        warnings.append(
+        return [
             f"This budget is too small to diversify: with {loans:,} {'loan' if loans == 1 else 'loans'}, a default or "
-            f"two decides the result. {ENOUGH_LOANS} loans would take ${ENOUGH_LOANS * order.note:,.0f}."
-        )
-    elif loans < ENOUGH_LOANS:
-        warnings.append(
+            f"two decides the result. {ENOUGH_LOANS} loans would take "
+            f"{money(ENOUGH_LOANS * order.note, summary.currency)}."
+        ]
+    if loans < ENOUGH_LOANS:
+        return [
             f"Only {loans:,} of these listings could be bought, too few to diversify well. Spread the budget over "
             f"later listings until it holds {ENOUGH_LOANS} loans."
-        )
-    elif loans > summary["listings"] / 2:
-        warnings.append(
+        ]
+    if loans > summary.listings / 2:
+        return [
             "This budget buys most of the listings, so it gains little by choosing. Give it more listings to "
             "choose from, or a larger note."
-        )
-    if (left := order.budget - summary["invested"]) >= order.note:
-        warnings.append(
-            f"${left:,.0f} is not invested: the loans worth buying have no more left to fund, or a cap stops them. The "
-            "returns are on the money invested."
-        )
-    return warnings
+        ]
+    return []
 
 
-def about_file(model: SurvivalModel, listings: pl.DataFrame, unscored: int, repeats: int) -> list[str]:
+def about_idle_money(order: Order, summary: Summary, binding: list[list[str]]) -> list[str]:
+    """Lifting any one of the sets of caps in `binding` would invest more."""
+    if order.notes_in(left := round(order.budget - summary.invested, 2)) < 1:
+        return []
+    cause = "the loans worth buying have no more left to fund"
+    if binding:
+        choices = (" and ".join(f"the cap for a {word}" for word in caps) for caps in binding)
+        cause = f"no more fits unless you raise {', or '.join(choices)}"
+    return [f"{money(left, summary.currency, None)} is not invested: {cause}. The returns are on the money invested."]
+
+
+def about_file(model: SurvivalModel, listings: pl.DataFrame, ranked: pl.DataFrame) -> list[str]:
+    def labels(names: list[str]) -> str:
+        return ", ".join(features.label(model.profile, name).lower() for name in names)
+
     warnings = []
-    if unscored:
-        warnings.append(f"Listings passed over for want of an amount, term, income or rate: {unscored:,}.")
-    if repeats:
-        warnings.append(f"Listings passed over because they repeat another's id: {repeats:,}.")
+    if unscored := ranked["score"].null_count():
+        blank = [name for name in scoring.needed(model) if listings[name].has_nulls()]
+        warnings.append(f"Listings passed over for want of a value ({labels(blank)}): {unscored:,}.")
+    if repeats := ranked["repeats_row"].count():
+        warnings.append(f"Listings passed over because the file repeats them: {repeats:,}. The last copy is believed.")
     absent = scoring.absent_columns(model, listings.columns)
-    if lacking := [
-        features.label(LENDING_CLUB, name).lower() for name in model.familiar.usually_known if name in absent
-    ]:
-        warnings.append(f"The scores are less sure, as the listings lack: {', '.join(lacking)}.")
-    if "status" in listings.columns and listings["status"].is_not_null().any():
+    if lacking := [name for name in model.domain.usually_known if name in absent]:
+        warnings.append(f"The picks were chosen without what the listings lack: {labels(lacking)}.")
+    if model.profile.by_role(listings, "status").to_series().count():
         warnings.append("These loans have already been issued. They are scored as they stood when listed.")
     return warnings

@@ -5,24 +5,38 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from loanforest.lending.cashflows import scenarios
 from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.portfolio import simulation
-from loanforest.lending.portfolio.schemas import Portfolio, Summary
-from loanforest.lending.portfolio.simulation import Scenarios
+from loanforest.lending.portfolio.schemas import Portfolio, Summary, region_word
+from loanforest.lending.profile import Profile
 from loanforest.lending.reporting import reports
 from loanforest.lending.reporting.charts import Chart, Section, Series, Table, band, series
+from loanforest.lending.reporting.money import money
 
 SCENARIOS = {
     "independent": "Defaults independent",
     "correlated": "Defaults move together",
     "recession": "A recession begins now",
 }
-SCENARIO_NOTE = (
-    "The range and the chance of loss let defaults move together with the economy (a correlation of "
-    f"{simulation.CORRELATION}). In the recession, defaults run at {simulation.RECESSION_HAZARD:g} times their usual "
-    f"rate for {simulation.RECESSION_MONTHS} months. Both are assumptions."
+TREES = (
+    "The model is a forest of decision trees. Each tree learned from its own random draw of past loans and gives its "
+    "own forecast, and the answer is their average."
 )
 _TREES_DRAWN = 40
+_LONGEST_ID = 36  # a UUID's length
+_MAX_TERM_SERIES = 6
+
+
+def scenario_note(profile: Profile) -> str:
+    recession = scenarios.recession(profile)
+    change = recession.recovery_change
+    recoveries = f", and recoveries {'rise' if change > 0 else 'fall'} by {abs(100 * change):g} points" * bool(change)
+    return (
+        "The range and the chance of loss let defaults move together with the economy (a correlation of "
+        f"{simulation.CORRELATION}). In the recession, defaults run at {recession.default_multiplier:g} times their "
+        f"usual rate for {recession.months} months{recoveries}. Both are assumptions."
+    )
 
 
 def chance(probability: float) -> str:
@@ -31,7 +45,10 @@ def chance(probability: float) -> str:
 
 
 def loan_name(loan: dict[str, Any]) -> str:
-    return f"Loan {loan['id'][:24]}" if loan["id"] else f"Row {loan['row']}"
+    if not (name := loan["id"]):
+        return f"Row {loan['row']}"
+    half = _LONGEST_ID // 3
+    return f"Loan {name}" if len(name) <= _LONGEST_ID else f"Loan {name[:half]}…{name[-half:]} (row {loan['row']})"
 
 
 def scenario_table(summary: Summary) -> Table:
@@ -42,18 +59,18 @@ def scenario_table(summary: Summary) -> Table:
             f"{each['low']:z.1%} to {each['high']:z.1%}",
             chance(each["loss_probability"]),
         ]
-        for name, each in summary["scenarios"].items()
+        for name, each in summary.scenarios.items()
     ]
-    return Table(title="", columns=["Scenario", "Mean", "Nine times in ten", "Chance of loss"], rows=rows)
+    return Table(title="", columns=["Scenario", "Expected", "Nine times in ten", "Chance of loss"], rows=rows)
 
 
-def scenario_chart(draws: Scenarios) -> Chart:
-    low, high = np.quantile(np.concatenate(draws), [0.003, 1])
+def scenario_chart(draws: dict[str, Floats]) -> Chart:
+    low, high = np.quantile(np.concatenate(list(draws.values())), [0.003, 1])
     step = 0.05 if high - low < 0.35 else 0.25  # round ends give the axis round ticks
-    grid = np.linspace(np.floor(low / step) * step, np.ceil(high / step) * step, 61).round(6)
+    grid = np.linspace(np.floor(low / step) * step, np.floor(high / step + 1) * step, 61).round(6)
     lines = [
         series(SCENARIOS[name], grid, np.searchsorted(np.sort(each), grid, side="right") / len(each))
-        for name, each in draws._asdict().items()
+        for name, each in draws.items()
     ]
     return Chart(
         title="How the return could turn out",
@@ -66,61 +83,81 @@ def scenario_chart(draws: Scenarios) -> Chart:
     )
 
 
-def mix_chart(picks: pl.DataFrame) -> Chart:
-    sums = picks.group_by(pl.col("grade").fill_null("Unknown"), "term").agg(pl.col("invest").sum())
-    wide = sums.sort("term").pivot("term", index="grade").fill_null(0).sort("grade")
+def mix_chart(result: Portfolio) -> Chart:
+    """By grade and term or, without grades, by term alone."""
+    picks, terms = result.picks, sorted(result.picks["term"].unique())
+    term, graded = pl.format("{} months", "term"), picks["grade"].count() > 0
+    by_term = graded and len(terms) <= _MAX_TERM_SERIES
+    bar, stack = pl.col("grade").fill_null("Unknown") if graded else term, term if by_term else pl.lit("Invested")
+    grouped = picks.with_columns(bar=bar, stack=stack).group_by("bar", "stack").agg(pl.sum("invest"))
+    sums = {(bar, stack): total for bar, stack, total in grouped.iter_rows()}
+    term_names = [f"{term} months" for term in terms]
+    order = [*result.profile.group_names, *sorted(set(grouped["bar"]))] if graded else term_names
+    bars = [name for name in dict.fromkeys(order) if name in grouped["bar"]]
+    stacks = term_names if by_term else ["Invested"]
     return Chart(
         title="Where the money goes",
-        x_label="Grade",
+        x_label="Grade" if graded else "Term",
         y_label="Invested",
         x_format="text",
-        y_format="dollars",
-        series=[series(f"{term} months", wide["grade"], wide[term], "bar") for term in wide.columns[1:]],
+        y_format="money",
+        currency=result.profile.currency,
+        series=[series(name, bars, [sums.get((bar, name), 0) for bar in bars], "bar") for name in stacks],
         stacked=True,
         caption="Picking starts with safe loans, and adds riskier ones once there are enough to carry them.",
     )
 
 
 def perspective(summary: Summary) -> str:
-    """The return in dollars, and what to set it against."""
-    expected, fading = summary["expected_return"], summary["return_if_edge_fades"]
+    """The return in money, and what to set it against."""
+    expected, fading = summary.expected_return, summary.return_if_edge_fades
     words = (
-        f"The expected return comes to about ${expected * summary['invested']:,.0f} a year. Without choosing, an equal "
-        f"sum in every listing would be expected to return {summary['return_of_every_listing']:z.1%}."
+        f"The expected return comes to about {money(expected * summary.invested, summary.currency)} a year. Without "
+        f"choosing, an equal sum in every listing would be expected to return {summary.return_of_every_listing:z.1%}."
     )
     if fading < expected - 0.001:
-        words += (
-            f" If rates and borrowers have drifted from the model's data, expect nearer {fading:z.1%} from the picks."
-        )
+        words += f" Should rates and borrowers drift from the model's data, the picks could earn nearer {fading:z.1%}."
     return words
 
 
 def headline(summary: Summary) -> list[str]:
     figures = (
-        f"${summary['invested']:,.0f} in {summary['loans']:,} of {summary['listings']:,} listings. Expected net "
-        f"return: {summary['expected_return']:.1%} a year, and from {summary['low']:z.1%} to {summary['high']:z.1%} "
-        f"nine times in ten. Chance of loss: {chance(summary['loss_probability'])}."
+        f"{money(summary.invested, summary.currency, None)} in {summary.loans:,} of {summary.listings:,} listings. "
+        f"Expected net return: {summary.expected_return:z.1%} a year, and from {summary.low:z.1%} to "
+        f"{summary.high:z.1%} nine times in ten. Chance of loss: {chance(summary.loss_probability)}."
     )
-    source = [f"From {summary['model']['description']}.", *[reports.SYNTHETIC] * summary["model"]["synthetic"]]
-    return [figures, perspective(summary), *summary["warnings"], *source]
+    source = [f"From {summary.model['description']}.", *[reports.SYNTHETIC] * summary.model["synthetic"]]
+    return [figures, perspective(summary), *summary.warnings, *source]
 
 
-def sections(result: Portfolio, most: int = 200) -> list[Section]:
+def descriptions(result: Portfolio) -> dict[str, pl.Expr]:
+    """Those of a listing's grade, region and purpose that the file gives, by heading."""
+    columns = {
+        "Grade": pl.coalesce("sub_grade", "grade"),
+        region_word(result.profile).capitalize(): pl.col("state"),
+        "Purpose": pl.col("purpose").str.replace_all("_", " "),
+    }
+    return {name: value for name, value in columns.items() if result.ranked.select(value.count()).item()}
+
+
+def sections(result: Portfolio, limit: int = 200) -> list[Section]:
     """The command's answer. The summary comes last, where a terminal leaves it on view."""
     summary, picks = result.summary, result.picks
+    described = {name: value.fill_null("") for name, value in descriptions(result).items() if name != "Purpose"}
     rows = [
         [
-            *(loan_name(loan), str(loan["rank"]), f"${loan['invest']:,.10g}", loan["sub_grade"] or loan["grade"] or ""),
+            *(loan_name(loan), str(loan["rank"]), money(loan["invest"], summary.currency, None)),
+            *(loan[f"_{name}"] for name in described),
             *(str(loan["term"]), f"{loan['rate']:.2f}%", f"{loan['default_probability']:.1%}"),
-            *(f"{loan['expected_return']:.1%}", loan["tier"] + ", wildcard" * loan["wildcard"]),
+            *(f"{loan['expected_return']:z.1%}", loan["tier"] + ", wildcard" * loan["wildcard"]),
         ]
-        for loan in picks.head(most).iter_rows(named=True)
+        for loan in picks.head(limit).with_columns(v.alias(f"_{n}") for n, v in described.items()).iter_rows(named=True)
     ]
-    columns = ["Listing", "Rank", "Invest", "Grade", "Term", "Rate", "Default", "Return", "Tier"]
-    more = [f"These are the first {most}. --csv gives them all."] if len(picks) > most else []
+    columns = ["Listing", "Rank", "Invest", *described, "Term", "Rate", "Default", "Return", "Tier"]
+    more = [f"These are the first {limit}. --csv gives them all."] if len(picks) > limit else []
     return [
         Section(title="Picks", text=more, tables=[Table(title="", columns=columns, rows=rows)]),
-        Section(title="Scenarios", text=[SCENARIO_NOTE], tables=[scenario_table(summary)]),
+        Section(title="Scenarios", text=[scenario_note(result.profile)], tables=[scenario_table(summary)]),
         Section(title="Portfolio", text=headline(summary)),
     ]
 

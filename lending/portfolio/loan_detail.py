@@ -6,16 +6,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from loanforest.lending.cashflows.amortization import LONGEST_TERM, Floats
-from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.modelling import features
-from loanforest.lending.portfolio import construction
 from loanforest.lending.portfolio.display import loan_name, mean_and_band, survival_chart, tree_lines
+from loanforest.lending.portfolio.listings import rank
+from loanforest.lending.profile import Profile, Type
 from loanforest.lending.reporting.charts import Chart, Table, series
+from loanforest.lending.reporting.money import money
+from loanforest.lending.tasks import scoring
+from loanforest.lending.tasks.survival import haircut, unemployment
 from loanforest.lending.tasks.survival.model import SurvivalModel
-from loanforest.lending.tasks.survival.projection import Risks
-from loanforest.models.columns import COLUMNS, SUB_GRADES, Type
+from loanforest.lending.tasks.survival.projection import Hazards
 
+UNKNOWN = "unknown"
 _REASONS = 8
 
 
@@ -23,7 +26,7 @@ _REASONS = 8
 class Loan:
     """One listing in depth."""
 
-    facts: dict[str, Any]  # its row of `construction.rank`
+    facts: dict[str, Any]  # its row of `listings.rank`
     inputs: dict[str, str]  # what the model read, by label
     effects: dict[str, float]  # the factor by which each of those moves its default hazard
     surviving: Floats  # trees by months: the chance of not having defaulted
@@ -31,6 +34,7 @@ class Loan:
     curve_sd: float
     tree_sd: float
     unlike: list[str]  # why its return is the cautious one
+    undated: bool
     gaps: str | None
 
     @property
@@ -40,47 +44,55 @@ class Loan:
 
 def examine(model: SurvivalModel, listings: pl.DataFrame, row: int) -> Loan | None:
     """`row` counts from 1. None if there is no such listing, or it cannot be scored."""
-    listing = model.unemployment.add_to(listings.slice(row - 1, 1)) if 1 <= row <= len(listings) else None
-    needed = [name for name in model.required if name != "dti"]
-    if listing is None or any(name not in listing or listing[name].has_nulls() for name in needed):
+    profile, listing = model.profile, model.prepare(listings.slice(row - 1, 1)) if 1 <= row <= len(listings) else None
+    if listing is None or any(name not in listing or listing[name].has_nulls() for name in scoring.needed(model)):
         return None
-    facts = construction.rank(model, listing).row(0, named=True) | {"row": row}
-    names, risks = model.forecaster.encoder.features, model.forecaster.risks(listing)
-    values = features.values(LENDING_CLUB, listing, names).row(0, named=True)
-    labels, term = [features.label(LENDING_CLUB, name) for name in names], min(max(facts["term"], 1), LONGEST_TERM)
-    outlook, curves = risks.outlook(), _tree_by_tree(risks).curves()
+    facts = rank(model, listing).row(0, named=True) | {"row": row}
+    names, hazards = model.hazard_model.encoder.features, model.hazard_model.hazards(listing)
+    labels = _labels(profile, names)
+    projection, curves = hazards.project(), _tree_by_tree(hazards).curves()
     return Loan(
         facts,
-        inputs={label: _in_words(name, values[name]) for name, label in zip(names, labels, strict=True)},
-        effects=dict(zip(labels, np.exp(model.forecaster.effects(listing)[0]).tolist(), strict=True)),
-        surviving=1 - curves.default.cumsum(axis=1)[:, : term + 1],
-        prepay_probability=float(curves.prepay[:, :term].sum(axis=1).mean()),
-        curve_sd=float(np.sqrt(outlook.curve_variance[0])),
-        tree_sd=float(np.sqrt(outlook.tree_variance[0])),
-        unlike=[why for test, why in model.caution.reasons(listing.columns) if listing.select(test).item()],
-        gaps=model.familiar.notes(listing).item(),
+        inputs={label: _in_words(profile, listing, name) for name, label in zip(names, labels, strict=True)},
+        effects=dict(zip(labels, np.exp(model.hazard_model.effects(listing)[0]).tolist(), strict=True)),
+        surviving=1 - curves.default.cumsum(axis=1),
+        prepay_probability=float(curves.prepay[:, :-1].sum(axis=1).mean()),
+        curve_sd=float(np.sqrt(projection.curve_variance[0])),
+        tree_sd=float(np.sqrt(projection.tree_variance[0])),
+        unlike=[cause.name for cause in haircut.causes(model.domain, listing) if cause.item()],
+        undated=haircut.has_undated(model.domain, listing),
+        gaps=model.domain.notes(listing).item(),
     )
 
 
-def _tree_by_tree(one: Risks) -> Risks:
+def _labels(profile: Profile, names: list[str]) -> list[str]:
+    """Two inputs may have been given one label."""
+    labels = [features.label(profile, name) for name in names]
+    return [label if labels.count(label) == 1 else name for name, label in zip(names, labels, strict=True)]
+
+
+def _tree_by_tree(one: Hazards) -> Hazards:
     """One loan's trees as so many loans."""
     return replace(one[np.zeros(one.default_levels.shape[1], dtype=int)], default_levels=one.default_levels.T)
 
 
-def _in_words(name: str, value: Any) -> str:
+def _in_words(profile: Profile, listing: pl.DataFrame, name: str) -> str:
+    column = profile.columns.get(name)
+    value = listing[name].item() if name in listing else features.values(profile, listing, [name]).item()
     if value is None:
-        return "none on record" if name.startswith("months_since") else "unknown"
+        return "none on record" if name in listing and column and column.blank_means_none else UNKNOWN
     if isinstance(value, str):
         return value.replace("_", " ")
-    if name == "sub_grade":
-        return SUB_GRADES[int(value) - 1]
-    if name == "term":
-        return f"{value:.0f} months"
-    if name.endswith("_to_income"):
-        return f"{value:.0%}"
-    kind = COLUMNS[name].type if name in COLUMNS else Type.PERCENT if name == "state_unemployment" else Type.COUNT
-    words = {Type.MONEY: f"${value:,.0f}", Type.PERCENT: f"{value:.4g}%", Type.FLAG: "yes" if value else "no"}
-    return words.get(kind, f"{value:,.0f}")
+    if column and column.role == "term":
+        return f"{value} months"
+    match Type.PERCENT if name == unemployment.FEATURE else profile.variable(name).type:
+        case Type.MONEY:
+            return money(value, profile.currency)
+        case Type.PERCENT:
+            return f"{value:.4g}%"
+        case Type.FLAG:
+            return "yes" if value else "no"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def curve_chart(loan: Loan) -> Chart:
@@ -95,7 +107,8 @@ def comparison_chart(loans: list[Loan]) -> Chart:
 
 
 def reasons_chart(loan: Loan) -> Chart:
-    strongest = sorted(loan.effects, key=lambda label: -abs(np.log(loan.effects[label])))[:_REASONS]
+    known = [label for label in loan.effects if loan.inputs[label] != UNKNOWN]
+    strongest = sorted(known, key=lambda label: -abs(np.log(loan.effects[label])))[:_REASONS]
     labels = [f"{label}: {loan.inputs[label]}" for label in strongest]
     changes = [loan.effects[label] - 1 for label in strongest]
     return Chart(
@@ -112,10 +125,6 @@ def reasons_chart(loan: Loan) -> Chart:
         stacked=True,
         caption="The strongest effects, against a typical loan. The score is the interest less what this risk costs.",
     )
-
-
-def _known(label: str, parts: list[dict[str, str]]) -> bool:
-    return any(part[label] != "unknown" for part in parts)
 
 
 def details_tables(loans: list[Loan]) -> list[Table]:
@@ -139,7 +148,7 @@ def details_tables(loans: list[Loan]) -> list[Table]:
         Table(
             title=title,
             columns=["", *(loan.name for loan in loans)],
-            rows=[[label, *(part[label] for part in parts)] for label in parts[0] if _known(label, parts)],
+            rows=[[label, *(part[label] for part in parts)] for label in parts[0]],
         )
         for title, parts in (("The forecast", forecasts), ("The listing", [loan.inputs for loan in loans]))
     ]

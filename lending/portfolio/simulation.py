@@ -5,28 +5,26 @@ loans at once and no number of loans removes them. A draw's return is its profit
 compounded to a year: close to the managed return, and below zero exactly when less came back than went in.
 """
 
-from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
+from typing_extensions import TypedDict  # pydantic refuses the standard one before Python 3.12
 
 from loanforest.lending.cashflows import amortization
-from loanforest.lending.cashflows.amortization import LONGEST_TERM, Floats
-from loanforest.lending.tasks.survival.projection import Risks
+from loanforest.lending.cashflows.amortization import Floats
+from loanforest.lending.profile import Scenario
+from loanforest.lending.tasks.survival.projection import Hazards
 from ml._kernels.compiling import cached
 
-# Assumptions: a few years of loans hold too few business cycles to estimate them from.
-CORRELATION = 0.04
-RECESSION_MONTHS = 24
-RECESSION_HAZARD = 2.0
+CORRELATION = 0.04  # an assumption: a few years of loans hold too few business cycles to estimate it from
 
 _DRAWS = 4_000
-_MOST_LOANS = 100
-_SCALES = 0.05, 30.0
+_MAX_LOANS = 100
+_SCALES = 0.01, 100.0
 _FORTUNES = 1024  # equally likely steps, from the earliest default up
 _PAYOFFS, _STRIDE = 128, 79  # near the golden ratio, so that any run of fortunes gets a fair mix of payoff months
 _ECONOMY = ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS)  # evenly spread, so that the tails are always reached
@@ -42,55 +40,56 @@ class Spread(TypedDict):
     loss_probability: float
 
 
-class Scenarios(NamedTuple):
-    independent: Floats
-    correlated: Floats
-    recession: Floats
+class Outcomes(NamedTuple):
+    # Of all draws pooled, as of any basket. Annualised one by one, a single loan's early defaults would count for more.
+    mean: float
+    draws: Floats
 
-
-def spread(draws: Floats) -> Spread:
-    low, high = np.quantile(draws, [0.05, 0.95])
-    return Spread(
-        mean=float(draws.mean()), low=float(low), high=float(high), loss_probability=float(np.mean(draws < 0))
-    )
+    def spread(self) -> Spread:
+        low, high = np.quantile(self.draws, [0.05, 0.95]).tolist()
+        return Spread(mean=self.mean, low=low, high=high, loss_probability=float(np.mean(self.draws < 0)))
 
 
 def stand_ins(loans: int) -> NDArray[np.intp]:
     """The loans to simulate: all of a small portfolio, and an even spread of a large one."""
-    count = min(loans, _MOST_LOANS)
+    count = min(loans, _MAX_LOANS)
     return ((np.arange(count) + 0.5) * loans / count).astype(np.intp)
 
 
-def simulate(risks: Risks, invested: Floats, expected: float) -> Scenarios:
+def simulate(hazards: Hazards, invested: Floats, expected: float, recession: Scenario) -> dict[str, Outcomes]:
     """Draws of the annual net return, with default hazards scaled so that the portfolio earns `expected`.
 
-    `invested` is the dollars in every loan, and `risks` describes their `stand_ins`. Those share the whole portfolio's
+    `invested` is the sum in every loan, and `hazards` describes their `stand_ins`. Those share the whole portfolio's
     economy but have more luck of their own, so that part of each draw is shrunk to fit.
     """
-    dollars = invested[stand_ins(len(invested))]
-    own_luck = np.linalg.norm(invested / invested.sum()) / np.linalg.norm(dollars / dollars.sum())
-    owed = amortization.balance(
-        risks.rate[:, None], np.clip(risks.term, 1, LONGEST_TERM)[:, None], np.arange(LONGEST_TERM)
-    )
-    at_work = np.pad(owed.cumsum(axis=1), ((0, 0), (1, 0))) * dollars[:, None]  # dollar-months, by month of ending
-    usual = _scaled_to(risks, dollars, at_work, expected)
-    downturn = np.where(np.arange(LONGEST_TERM + 1) <= RECESSION_MONTHS, RECESSION_HAZARD, 1.0)
-    recession = replace(usual, default_by_age=usual.default_by_age * downturn)
+    stakes = invested[stand_ins(len(invested))]
+    own_luck = np.linalg.norm(invested / invested.sum()) / np.linalg.norm(stakes / stakes.sum())
+    owed = amortization.balance(hazards.rate[:, None], hazards.term[:, None], np.arange(hazards.horizon))
+    at_work = (
+        np.pad(owed.cumsum(axis=1), ((0, 0), (1, 0))) * stakes[:, None]
+    )  # balance times months, by month of ending
+    usual = _scaled_to(hazards, stakes, at_work, expected)
+    stressed = usual.under(recession)
+    decline = _pooled(usual, stakes, at_work) - _pooled(stressed, stakes, at_work)
 
-    def draw(risks: Risks, correlation: float) -> Floats:
-        curves = risks.curves()
+    def draw(hazards: Hazards, correlation: float) -> Floats:
+        curves = hazards.curves()
         yields = _monthly_yields(
             curves.default.cumsum(axis=1),
             curves.prepay.cumsum(axis=1),
-            curves.default_return * dollars[:, None],
-            curves.prepay_return * dollars[:, None],
+            curves.default_return * stakes[:, None],
+            curves.prepay_return * stakes[:, None],
             at_work,
-            _fortunes(_MOST_LOANS, correlation),
+            _fortunes(_MAX_LOANS, correlation),
         )
         shared = _CUBIC @ (yields @ _CUBIC)
         return _annual(shared + own_luck * (yields - shared))
 
-    return Scenarios(draw(usual, 0.0), draw(usual, CORRELATION), draw(recession, CORRELATION))
+    return {
+        "independent": Outcomes(expected, draw(usual, 0.0)),
+        "correlated": Outcomes(expected, draw(usual, CORRELATION)),
+        "recession": Outcomes(max(expected - decline, -1.0), draw(stressed, CORRELATION)),
+    }
 
 
 @lru_cache(maxsize=2)
@@ -104,19 +103,23 @@ def _annual(monthly: Floats) -> Floats:
     return (1 + monthly) ** 12 - 1
 
 
-def _scaled_to(risks: Risks, dollars: Floats, at_work: Floats, expected: float) -> Risks:
-    def scaled(log_scale: float) -> Risks:
-        return replace(risks, default_by_age=risks.default_by_age * np.exp(log_scale))
+def _pooled(hazards: Hazards, stakes: Floats, at_work: Floats) -> float:
+    curves = hazards.curves()
+    profit = stakes @ (curves.default * curves.default_return + curves.prepay * curves.prepay_return).sum(axis=1)
+    return float(_annual(profit / np.vdot(curves.default + curves.prepay, at_work)))
+
+
+def _scaled_to(hazards: Hazards, stakes: Floats, at_work: Floats, expected: float) -> Hazards:
+    def scaled(log_scale: float) -> Hazards:
+        return hazards.at_level(hazards.default_levels[:, 0] * np.exp(log_scale))
 
     def excess(log_scale: float) -> float:
-        curves = scaled(log_scale).curves()
-        profit = dollars @ (curves.default * curves.default_return + curves.prepay * curves.prepay_return).sum(axis=1)
-        return float(_annual(profit / np.vdot(curves.default + curves.prepay, at_work))) - expected
+        return _pooled(scaled(log_scale), stakes, at_work) - expected
 
     try:
-        return scaled(scipy.optimize.brentq(excess, *np.log(_SCALES), xtol=0.005))
+        return scaled(scipy.optimize.brentq(excess, *np.log(_SCALES), xtol=0.002))
     except ValueError:  # no scale gives that return
-        return risks
+        return hazards
 
 
 @cached(nogil=True)
@@ -132,11 +135,11 @@ def _monthly_yields(
     totals, outcomes = np.zeros((fortunes.shape[1], 2)), np.empty((_FORTUNES, 2))
     for loan in range(len(defaulted_by)):
         payoffs = np.searchsorted(prepaid_by[loan], (np.arange(_PAYOFFS) + 0.5) / _PAYOFFS * prepaid_by[loan, -1])
-        month = 0
+        month, horizon = 0, defaulted_by.shape[1] - 1
         for fortune in range(_FORTUNES):
-            while month <= LONGEST_TERM and defaulted_by[loan, month] * _FORTUNES < fortune + 0.5:
+            while month <= horizon and defaulted_by[loan, month] * _FORTUNES < fortune + 0.5:
                 month += 1
-            if month <= LONGEST_TERM:
+            if month <= horizon:
                 outcomes[fortune, 0], outcomes[fortune, 1] = default_profit[loan, month], at_work[loan, month]
             else:
                 payoff = payoffs[fortune * _STRIDE % _PAYOFFS]

@@ -7,6 +7,7 @@ from sklearn.metrics import r2_score
 
 from ml._base.docstrings import documented
 from ml._base.regression import TreeRegressor
+from ml._kernels.isotonic import monotone_leaves
 from ml.forest.base import BaseForest
 from ml.tree import DecisionTreeRegressor
 
@@ -25,6 +26,15 @@ class LeafValuesMixin(BaseForest):
         state["fitted"].pop("oob_score_", None)
         state["parameters"] = {"n_estimators": len(self._trees), "n_jobs": self.n_jobs}
         return RandomForestRegressor.from_state(state)
+
+    def monotone_leaf_values(self, values: Any, weights: Any, monotonic_cst: Any) -> np.ndarray:
+        """Nearly the closest leaf values, by weighted squares, with which every tree obeys `monotonic_cst`."""
+        values, weights, signs = (np.array(each, np.float64) for each in (values, weights, monotonic_cst))
+        if not values.shape == weights.shape == (self.n_leaves_,) or signs.shape != (self.n_features_in_,):
+            raise ValueError("values and weights need a number for each leaf, and monotonic_cst one for each feature.")
+        if not (np.isfinite([values, weights]).all() and weights.min() > 0):
+            raise ValueError("values must be finite, and weights finite and positive.")
+        return monotone_leaves(self._trees, self._bins, values, weights, signs)
 
 
 @documented

@@ -2,8 +2,18 @@
 
 from typing import Any
 
+import numpy as np
+
 from loanforest.lending.lendingclub.format1 import encoder
+
+_TERMS = np.array([36, 60], np.int32)
 
 
 def upgrade(state: dict[str, Any]) -> dict[str, Any]:
-    return state | {"forecaster": state["forecaster"] | {"encoder": encoder(state["forecaster"]["encoder"])}}
+    old, caution = state["forecaster"], state["caution"]
+    hazards = {name: old[name] | {"terms": _TERMS} for name in ("default", "prepay")}
+    return {name: state[name] for name in ("unemployment", "correction", "cutoffs", "wildcard_from")} | {
+        "hazard_model": old | hazards | {"encoder": encoder(old["encoder"])},
+        "domain": state["familiar"] | {"last_month": caution["last_month"]},
+        "average_return": caution["average_return"],
+    }

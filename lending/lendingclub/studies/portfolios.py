@@ -7,34 +7,35 @@ from numpy.typing import NDArray
 
 import ml
 from loanforest.lending import months, progress
-from loanforest.lending.cashflows import amortization, histories
+from loanforest.lending.cashflows import amortization, histories, inference
 from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import Histories
 from loanforest.lending.cashflows.returns import Basket, managed_return
 from loanforest.lending.errors import NotEnoughData
-from loanforest.lending.evaluation import drift
+from loanforest.lending.evaluation import importance
 from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.lendingclub.backtesting import FIRST_UNTOUCHED, STUDY_TERM
 from loanforest.lending.modelling.features import Encoder
 from loanforest.lending.months import month_name
 from loanforest.lending.portfolio.display import survival_chart, tree_lines
 from loanforest.lending.reporting.charts import Chart, Section, Table
 from loanforest.lending.reporting.reports import Measured, importance_chart
-from loanforest.lending.tasks.survival import backtest, book, hazard_model, plots, ranking, unemployment
+from loanforest.lending.tasks.survival import book, hazard_model, plots, ranking, unemployment
 from loanforest.lending.tasks.survival.book import Book
 
-TERM = 36
+TERM = STUDY_TERM
 TREES, LEAF = 200, 20
 PUBLISHED_GRADES = {"Grade A": "6.68%", "Grade B": "7.49%", "Grade C": "8.11%"}
 PUBLISHED_LOANS, PUBLISHED_TOP = "12,115", "about 12%"
 
-_LEAST_LOANS = 300
-_MOST_LOANS = 30_000
-_MOST_LATER = 200_000
+_MIN_LOANS = 300
+_MAX_LOANS = 30_000
+_MAX_LATER = 200_000
 
 
 @dataclass(frozen=True)
 class StudyForest:
-    """The study's own method: Kaplan-Meier leaves, default as the only event, out-of-bag curves, no trend."""
+    """The study's own method: Kaplan-Meier leaves, default as the only event, out-of-bag curves, no regression."""
 
     forest: ml.RandomSurvivalForest
     encoder: Encoder
@@ -42,7 +43,7 @@ class StudyForest:
 
     @classmethod
     def fit(cls, cohort: Book) -> "StudyForest":
-        encoder = Encoder.fit(LENDING_CLUB, cohort.listings, [*book.FEATURES, unemployment.FEATURE])
+        encoder = Encoder.fit(LENDING_CLUB, cohort.listings, book.inputs(LENDING_CLUB))
         matrix, loans = encoder.transform(cohort.listings), cohort.histories
         target = hazard_model.survival_target(*_default_only(loans))
         forest = ml.RandomSurvivalForest(TREES, min_samples_leaf=LEAF, random_state=0)
@@ -76,44 +77,47 @@ class StudyForest:
 
 
 def sections() -> list[Section]:
-    loans, _, _ = book.read(with_outcomes=True)
+    loans, _, _ = book.read(LENDING_CLUB, also=inference.columns(LENDING_CLUB))
     offered = loans[loans.in_policy & (loans.histories.term == TERM)]
-    end = backtest.FIRST_UNTOUCHED
+    end = FIRST_UNTOUCHED
     if not _enough(offered.between(0, end)) and len(offered):  # Without the study's years, take the earlier half.
         end = int(np.median(offered.histories.issued)) + 1
-    cohort, later = offered.between(0, end).sample(_MOST_LOANS), offered.between(end).sample(_MOST_LATER)
+    cohort, later = offered.between(0, end).sample(_MAX_LOANS), offered.between(end).sample(_MAX_LATER)
     if not _enough(cohort):
         raise NotEnoughData(
-            f"It needs a cohort of {_LEAST_LOANS} {TERM}-month loans with {hazard_model.LEAST_DEFAULTS} defaults, and "
+            f"It needs a cohort of {_MIN_LOANS} {TERM}-month loans with {hazard_model.MIN_DEFAULTS} defaults, and "
             f"has {len(cohort):,} with {cohort.defaults:,}. Add data with `loanforest load FILE`."
         )
 
     his, ours = StudyForest.fit(cohort), hazard_model.fit(cohort)
-    out_of_bag, grades = ours.out_of_bag(), plots.by_grade(cohort.listings["grade"])
+    out_of_bag, grades = ours.out_of_bag(), plots.by_grade(LENDING_CLUB, cohort.grade_group)
     scores = {"the study's forest": his.expected_returns(cohort.histories.rate), "the served model": out_of_bag.annual}
-    ranked = drift.importances(his.encoder.features, his.encoder.by_feature(his.forest.feature_importances_))
-    results = _results(cohort, grades, scores, ranked, same_years=end == backtest.FIRST_UNTOUCHED)
+    ranked = importance.importances(
+        LENDING_CLUB, his.encoder.features, his.encoder.by_feature(his.forest.feature_importances_)
+    )
+    results = _results(cohort, grades, scores, ranked, same_years=end == FIRST_UNTOUCHED)
 
     issued, all_scores = cohort.histories.issued, out_of_bag.annual
     if later.defaults:
-        outlook, _ = ours.forecaster.forecast(later.listings)
+        projection, _ = ours.model.predict(later.listings)
         risks = {
             "The study's forest": his.forest.predict(his.encoder.transform(later.listings)),
-            "The served model": outlook.default_probability,
+            "The served model": projection.default_probability,
             "The interest rate alone": later.histories.rate,
         }
         results["tables"].append(_concordance(later.histories, risks))
-        issued, all_scores = np.r_[issued, later.histories.issued], np.r_[all_scores, outlook.annual]
+        issued, all_scores = np.r_[issued, later.histories.issued], np.r_[all_scores, projection.annual]
 
+    cutoffs = ranking.tier_cutoffs(out_of_bag.annual)
     parts = [
-        plots.grades_section(cohort.histories, grades),
+        plots.grades_section(cohort.histories, grades, f"{TERM}-month loans of the cohort"),
         plots.tree_section(his.forest, his.encoder),
         Section(
             title="Agreement and importance",
             charts=[*his.consensus(), importance_chart(ranked, "What the study's forest relies on")],
         ),
-        plots.selection_section(cohort.histories, grades, out_of_bag),
-        plots.tiers_section(issued, all_scores, ranking.tier_cutoffs(out_of_bag.annual)),
+        plots.selection_section(cohort.histories, grades, out_of_bag, cutoffs),
+        plots.tiers_section(issued, all_scores, cutoffs),
     ]
     for part in parts:
         part["title"] = f"Second study: {part['title'][0].lower()}{part['title'][1:]}"
@@ -127,13 +131,13 @@ def _default_only(loans: Histories) -> tuple[NDArray, NDArray]:
 
 
 def _enough(cohort: Book) -> bool:
-    return len(cohort) >= _LEAST_LOANS and cohort.defaults >= hazard_model.LEAST_DEFAULTS
+    return len(cohort) >= _MIN_LOANS and cohort.defaults >= hazard_model.MIN_DEFAULTS
 
 
 def _results(
     cohort: Book, grades: plots.Grades, scores: dict[str, Floats], ranked: list[Measured], same_years: bool
 ) -> Section:
-    loans, lennon = cohort.histories, histories.infer(cohort.listings, count_recoveries=True)
+    loans, lennon = cohort.histories, inference.infer(LENDING_CLUB, cohort.listings, count_recoveries=True)
 
     def row(name: str, published: str, rows: NDArray) -> list[str]:
         basket = Basket.of(loans[rows])

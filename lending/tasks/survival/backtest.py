@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Self, TypedDict
+from typing import Literal, Self, TypedDict
 
 import numpy as np
 import polars as pl
@@ -13,14 +13,15 @@ from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import Histories
 from loanforest.lending.cashflows.returns import Basket
 from loanforest.lending.errors import NotEnoughData
+from loanforest.lending.lendingclub import backtesting
 from loanforest.lending.months import month_name, month_number
+from loanforest.lending.profile import Profile
+from loanforest.lending.reporting.reports import LeftOut
 from loanforest.lending.tasks.survival import book, hazard_model, ranking, walk_forward
-from loanforest.lending.tasks.survival.walk_forward import MEMORY, STEP, Correction, Period
-from loanforest.models.columns import GRADES
+from loanforest.lending.tasks.survival.book import Book
+from loanforest.lending.tasks.survival.walk_forward import MEMORY, STEP, Correction, Fold
 
-# The model's settings were chosen on loans issued before this month, so a fair test begins no earlier.
-FIRST_UNTOUCHED = month_number(date(2010, 9, 1))
-SEASONING = 12  # a month's loans are judged once they have been watched this long
+SEASONING = 12  # a month's loans are judged once they have been watched this long, or for their whole term
 PICKS, HIGHEST_RATES, EVERY_LOAN = "Picks", "Highest rates", "Every loan"
 
 
@@ -44,10 +45,13 @@ class Vintage(TypedDict):
 
 class Backtest(TypedDict):
     synthetic: bool
-    term: int | None  # None for both terms together
+    service_fee: float
+    term: int | None  # None for all terms together
     first_month: str
     last_month: str
     months_watched: int
+    matured: bool  # whether every loan was watched for its whole term
+    left_out: list[LeftOut]
     strategies: list[Earned]  # the picks first
     forecast_gross: float  # for the picks, before the correction
     forecast_net: float
@@ -56,65 +60,87 @@ class Backtest(TypedDict):
 
 
 @dataclass(frozen=True)
-class Tested:
-    """The loans of several periods together, each with the return that it would have been shown with."""
+class Holdout:
+    """The loans that the folds are judged on, each with the return that it would have been shown with."""
 
-    loans: Histories
+    book: Book
     figures: pl.DataFrame
+    term: int | None
+    left_out: list[LeftOut]  # the other loans of the same months
 
     @classmethod
-    def of(cls, periods: list[Period], start: int, term: int | None) -> Self:
-        judged = [period for period in periods if period.month + STEP > start]
+    def of(cls, loans: Book, folds: list[Fold], start: int, term: int | None) -> Self:
+        """`folds` must cover every loan within policy from `start` on."""
         figures = pl.concat(
             pl.DataFrame(
                 {
-                    "grade": period.grade,
-                    "score": period.score,
-                    "gross": period.gross,
-                    "default_probability": period.default_probability,
-                    "shown": Correction.learn(periods, known_at=period.month - 1).apply(period.score),
+                    "score": fold.score,
+                    "gross": fold.gross,
+                    "default_probability": fold.default_probability,
+                    "shown": Correction.learn(folds, known_at=fold.month - 1).apply(fold.score),
                 }
-            )
-            for period in judged
+            ).filter(fold.loans.issued >= start)
+            for fold in folds
+            if fold.month + STEP > start
         )
-        loans = Histories.join([period.loans for period in judged])
-        wanted = (loans.issued >= start) & ((loans.term == term) | (term is None))
-        wanted &= loans.watched >= min(SEASONING, loans.watched[wanted].max(initial=0))
-        return cls(loans[wanted], figures.filter(wanted))
+        later = loans.between(start)
+        in_policy, found = later.in_policy, later.histories
+        wanted = in_policy & ((found.term == term) | (term is None))
+        seasoning = min(SEASONING, found.watched[wanted].max(initial=0))
+        judged = wanted & (found.watched >= np.minimum(seasoning, found.term))
+        reasons = {
+            "Outside the credit policy": ~in_policy,
+            f"Of a term other than {term} months": in_policy & ~wanted,
+            f"Watched for under {seasoning} months": wanted & ~judged,
+        }
+        left_out = [LeftOut(reason=reason, rows=int(rows.sum())) for reason, rows in reasons.items() if rows.any()]
+        return cls(later[judged], figures.filter(judged[in_policy]), term, left_out)
 
     def best_by(self, values: Floats) -> NDArray[np.bool_]:
-        return ranking.best_of_each_month(values, self.loans.issued)
+        return ranking.best_of_each_month(values, self.book.histories.issued)
 
 
-def run(start: date | None = None, term: int | None = 36) -> Backtest:
-    loans, _, _ = book.read()
+def run(profile: Profile, start: date | None = None, term: int | Literal["all"] | None = None) -> Backtest:
+    """Without a `term`, tests the loans that the survival report does."""
+    loans, selection, _ = book.read(profile)
     possible = walk_forward.refit_months(loans)
     if not possible:
         raise NotEnoughData(
-            f"Cannot backtest: it needs loans issued after {hazard_model.LEAST_DEFAULTS} earlier defaults had become "
-            f"known, which takes a year or more of loans. The data has {len(loans):,} usable loans and "
-            f"{loans.defaults:,} defaults. Add data with `loanforest load FILE`."
+            f"Cannot backtest: it needs loans issued after {hazard_model.MIN_DEFAULTS} earlier defaults had become "
+            f"known. The data has {len(loans):,} usable loans and {loans.defaults:,} defaults. Add data with "
+            "`loanforest load FILE`."
         )
-    first = default_start(possible) if start is None else max(month_number(start), possible[0])
-    if first >= possible[-1] + STEP:
+    first = default_start(profile, possible) if start is None else max(month_number(start), possible[0])
+    if first >= possible[-1] + STEP or not len(later := loans.between(first)):
         last = month_name(int(loans.histories.issued[-1]))
         raise NotEnoughData(f"No loans from {month_name(first)} on can be judged. Give a --start of {last} or earlier.")
-    periods = walk_forward.walk(loans, [month for month in possible if month >= first - MEMORY - 2 * STEP])
-    return summarise(Tested.of(periods, first, term), term)
+    if isinstance(term, int) and term not in later.histories.term:
+        terms, counts = np.unique(later.histories.term, return_counts=True)
+        common = ", ".join(map(str, np.sort(terms[np.argsort(-counts)[:8]])))
+        raise NotEnoughData(f"No loan from {month_name(first)} on has a term of {term}. Give --term {common} or all.")
+    folds = walk_forward.walk(loans, [month for month in possible if month >= first - MEMORY - 2 * STEP])
+    result = summarise(Holdout.of(loans, folds, first, None if term == "all" else term or default_term(later)))
+    result["left_out"] += selection.left_out
+    return result
 
 
-def default_start(refit_months: list[int]) -> int:
-    return next((month for month in refit_months if month >= FIRST_UNTOUCHED), refit_months[0])
+def default_start(profile: Profile, refit_months: list[int]) -> int:
+    untouched = backtesting.FIRST_UNTOUCHED if profile.built_in else 0
+    return next((month for month in refit_months if month >= untouched), refit_months[0])
 
 
-def summarise(tested: Tested, term: int | None) -> Backtest:
-    loans, figures = tested.loans, tested.figures
-    picks = tested.best_by(figures["score"].to_numpy())
+def default_term(loans: Book) -> int | None:
+    return backtesting.term(loans.histories.term[loans.in_policy]) if loans.profile.built_in else None
+
+
+def summarise(holdout: Holdout) -> Backtest:
+    loans, figures, grade = holdout.book.histories, holdout.figures, holdout.book.grade_group
+    picks = holdout.best_by(figures["score"].to_numpy())
     if not picks.any():
-        kind = f"{term}-month loans" if term else "loans"
-        raise NotEnoughData(f"Too few {kind} were issued in the tested months to pick from. Load more loans.")
-    simple = {PICKS: picks, HIGHEST_RATES: tested.best_by(loans.rate), EVERY_LOAN: np.ones(len(loans), dtype=bool)}
-    grades = {f"Grade {grade}": figures["grade"].eq_missing(grade).to_numpy() for grade in GRADES}
+        kind = f"{holdout.term}-month loans" if holdout.term else "loans"
+        raise NotEnoughData(f"Too few {kind} were issued in each tested month to pick from. Load more loans.")
+    simple = {PICKS: picks, HIGHEST_RATES: holdout.best_by(loans.rate), EVERY_LOAN: np.ones(len(loans), dtype=bool)}
+    grades = {f"Grade {name}": grade.eq_missing(name).to_numpy() for name in loans.profile.group_names}
 
     def earned(strategies: dict[str, NDArray], among: NDArray | bool = True) -> list[Earned]:
         return [_earned(name, loans[rows & among]) for name, rows in strategies.items() if np.any(rows & among)]
@@ -137,10 +163,13 @@ def summarise(tested: Tested, term: int | None) -> Backtest:
         )
     return Backtest(
         synthetic=store.is_synthetic(),
-        term=term,
+        service_fee=loans.profile.service_fee,
+        term=holdout.term,
         first_month=month_name(first),
         last_month=month_name(last),
         months_watched=int(loans.watched.max()),
+        matured=bool(np.all(loans.watched == loans.term)),
+        left_out=list(holdout.left_out),
         strategies=earned(simple | grades),
         forecast_gross=mean("gross", picks),
         forecast_net=mean("score", picks),

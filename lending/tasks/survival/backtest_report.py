@@ -9,27 +9,33 @@ from loanforest.lending.tasks.survival.walk_forward import STEP
 
 
 def section(result: Backtest, with_hindsight: bool = False) -> Section:
-    kind = f"{result['term']}-month loans" if result["term"] else "loans of both terms"
+    kind = f"{result['term']}-month loans" if result["term"] else "loans of all terms"
     method = (
         "The loans span too few months to walk forward, so the model was fitted once on the earlier loans, with "
         "outcomes that were not yet known when the later ones were issued."
         if with_hindsight
         else f"The model was refitted every {STEP} months on what was known at that date."
     )
+    picks, _, every_loan, *_ = result["strategies"]
+    fee = f"is after the {100 * result['service_fee']:g}% service fee, and " if result["service_fee"] else ""
     text = [
-        f"{method} The picks are each month's top {ranking.PICKED_SHARE:.0%} of {kind} from "
+        f"{method} The picks are each month's top {ranking.PICKED_SHARE:z.0%} of {every_loan['loans']:,} {kind} from "
         f'{months.span(result["first_month"], result["last_month"])}; "{HIGHEST_RATES}" buys as many. Returns are '
-        "annual and managed. Net is after the 1% service fee, with late fees and recoveries, so it can exceed gross.",
-        f"The picks would have been shown as {result['shown_net']:.2%} net, and earned "
-        f"{result['strategies'][0]['net']:.2%}. What is shown is the model's forecast ({result['forecast_net']:.2%}), "
-        "less any shortfall of earlier picks that was known at the time.",
+        f"annual and managed: cash is reinvested in like loans. Net {fee}adds any late fees and recoveries, so it can "
+        "exceed gross.",
+        f"The picks would have been shown as {result['shown_net']:z.2%} net, and earned {picks['net']:z.2%}. What is "
+        f"shown is the model's forecast ({result['forecast_net']:z.2%}), less any shortfall of earlier picks that was "
+        "known at the time.",
     ]
-    if any(vintage["months_watched"] < (result["term"] or 60) for vintage in result["vintages"]):
+    if not result["matured"]:
         text.append("Where a vintage has not run its term, its return covers only the months watched, and may fall.")
+    tables = [_strategy_table(result["strategies"]), _vintage_table(result["vintages"])]
+    if left_out := [[part["reason"], f"{part['rows']:,}"] for part in result["left_out"]]:
+        tables.append(Table(title="Loans left out of the test", columns=["Reason", "Loans"], rows=left_out))
     return Section(
         title="Held-out picks" if with_hindsight else "Walk-forward backtest",
         text=text,
-        tables=[_strategy_table(result["strategies"]), _vintage_table(result["vintages"])],
+        tables=tables,
         charts=[_vintage_chart(result["vintages"])],
     )
 
@@ -42,15 +48,15 @@ def sections(result: Backtest) -> list[Section]:
 
 
 def _between(interval: tuple[float, float]) -> str:
-    return f"{interval[0]:.1%} to {interval[1]:.1%}"
+    return f"{interval[0]:z.1%} to {interval[1]:z.1%}"
 
 
 def _strategy_table(strategies: list[Earned]) -> Table:
     rows = [
         [
             *(each["name"], f"{each['loans']:,}"),
-            *(f"{each['gross']:.2%}", _between(each["gross_interval"])),
-            *(f"{each['net']:.2%}", _between(each["net_interval"])),
+            *(f"{each['gross']:z.2%}", _between(each["gross_interval"])),
+            *(f"{each['net']:z.2%}", _between(each["net_interval"])),
         ]
         for each in strategies
     ]
@@ -62,7 +68,7 @@ def _vintage_table(vintages: list[Vintage]) -> Table:
     for vintage in vintages:
         picks, *others = vintage["strategies"]
         returns = [picks["gross"], vintage["shown_net"], picks["net"], *(other["net"] for other in others)]
-        rows.append([vintage["name"], str(vintage["months_watched"]), *(f"{value:.1%}" for value in returns)])
+        rows.append([vintage["name"], str(vintage["months_watched"]), *(f"{value:z.1%}" for value in returns)])
     columns = [
         "Vintage",
         "Months",

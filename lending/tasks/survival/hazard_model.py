@@ -1,13 +1,15 @@
-"""Each loan's hazards, from a survival forest laid over a smooth trend.
+"""Each loan's hazards, from a survival forest laid over a proportional hazards model.
 
 The trees are log-rank trees, with prepayment as a competing risk. A leaf's own Kaplan-Meier curve stops where its
 oldest loan stops, so a leaf of young loans would look safe for ever. Each leaf therefore keeps one number instead: its
-defaults over those that the trend expected of the same loans in the same months. A tree's curve for a loan is the
-trend's, with the default hazard multiplied by that ratio.
+defaults over those that proportional hazards expected of the same loans in the same months. A tree's curve for a loan
+is the proportional one, with the default hazard multiplied by that ratio.
+
+Where an input has a direction, a worse value cannot lower the default hazard in the regression or in any tree, nor
+raise the prepayment hazard. So it cannot lower the chance of default.
 """
 
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,17 +18,16 @@ from numpy.typing import NDArray
 
 import ml
 from loanforest.lending import progress
-from loanforest.lending.cashflows.amortization import LONGEST_TERM, Floats
+from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import DEFAULTED, PREPAID, Histories
-from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.modelling import engines
 from loanforest.lending.modelling.engines import Engine
 from loanforest.lending.modelling.features import Encoder
-from loanforest.lending.tasks.survival import proportional_hazards, unemployment
-from loanforest.lending.tasks.survival.book import FEATURES, Book
-from loanforest.lending.tasks.survival.projection import Outlook, Risks
-from loanforest.lending.tasks.survival.proportional_hazards import Hazard, Matrix, Scaler
-from loanforest.models.columns import TERMS
+from loanforest.lending.profile import Profile
+from loanforest.lending.tasks.survival.baseline import Baseline, typical_terms
+from loanforest.lending.tasks.survival.book import Book, inputs
+from loanforest.lending.tasks.survival.projection import Hazards, Projection
+from loanforest.lending.tasks.survival.proportional_hazards import Matrix, ProportionalHazard, Scaler
 from ml._kernels.compiling import cached
 from ml._kernels.threads import count_threads, in_blocks, run_all, without_library_threads
 from ml.predictor import Predictor
@@ -34,126 +35,133 @@ from ml.predictor import Predictor
 TREES = 100
 LEAF = 100
 PRIOR_DEFAULTS = 3.0  # pulls a small leaf's ratio towards 1
-LEAST_DEFAULTS = 40
+MIN_DEFAULTS = 40
 
-_MOST_ROWS_A_TREE = 100_000
+_MAX_ROWS_A_TREE = 100_000
 _BLOCK = 8192  # rows whose leaves are held at once
 
 
 @dataclass(frozen=True)
-class Forecaster:
+class HazardModel:
     encoder: Encoder
     scaler: Scaler
-    default: Hazard
-    prepay: Hazard
+    default: ProportionalHazard
+    prepay: ProportionalHazard
     forest: Any  # predicts the mean ratio
     ratios: NDArray[np.float32]  # one for each leaf
 
-    def risks(self, listings: pl.DataFrame) -> Risks:
-        """With every tree's opinion of every loan, so for a limited number of loans."""
-        return self._risks(listings, self.encoder.transform(listings))
+    def hazards(self, listings: pl.DataFrame) -> Hazards:
+        """With every tree's level for every loan, so for a limited number of loans."""
+        return self._hazards(self._terms(listings), self.encoder.transform(listings))
 
-    def _risks(self, listings: pl.DataFrame, matrix: Matrix) -> Risks:
+    def _terms(self, listings: pl.DataFrame) -> pl.DataFrame:
+        return self.encoder.profile.by_role(listings, "rate", "term")
+
+    def _hazards(self, terms: pl.DataFrame, matrix: Matrix) -> Hazards:
         scaled = self.scaler.transform(matrix)
-        return self.assemble(listings, scaled, self.default.level(scaled), self.ratios[self.forest.apply(matrix)])
+        levels = self.ratios[self.forest.apply(matrix)]
+        levels *= self.default.level(scaled).astype(np.float32)[:, np.newaxis]
+        return self.assemble(terms["rate"].to_numpy(), terms["term"].to_numpy(), levels, self.prepay.level(scaled))
 
-    def assemble(self, listings: pl.DataFrame, scaled: Floats, level: Floats, ratios: NDArray[np.float32]) -> Risks:
-        ratios *= level.astype(np.float32)[:, np.newaxis]
-        rate, term = listings["rate"].to_numpy(), listings["term"].to_numpy()
-        return Risks(rate, term, ratios, self.prepay.level(scaled), self.default.by_age, self.prepay.by_age)
+    def assemble(self, rate: Floats, term: NDArray, levels: NDArray[np.float32], prepay_level: Floats) -> Hazards:
+        profile, baselines = self.encoder.profile, (self.default.baseline, self.prepay.baseline)
+        return Hazards(rate, term, levels, prepay_level, *baselines, profile.service_fee, profile.recovery_rate)
 
-    def forecast(self, listings: pl.DataFrame) -> tuple[Outlook, Risks]:
-        """For any number of loans. The risks keep only the trees' mean level."""
-        matrix = self.encoder.transform(listings)
+    def predict(self, listings: pl.DataFrame) -> tuple[Projection, Hazards]:
+        """For any number of loans. The hazards keep only the trees' mean level."""
+        matrix, terms = self.encoder.transform(listings), self._terms(listings)
 
         def block(rows: slice) -> NDArray:
-            risks = self._risks(listings[rows], matrix[rows])
-            return np.array([*risks.outlook(), risks.prepay_level])
+            hazards = self._hazards(terms[rows], matrix[rows])
+            return np.array([*hazards.project(), hazards.prepay_level])
 
         *figures, prepay_level = np.hstack(in_blocks(block, len(listings), _BLOCK, count_threads(None)))
-        outlook = Outlook(*figures)
-        rate, term = listings["rate"].to_numpy(), listings["term"].to_numpy()
-        risks = Risks(rate, term, np.empty(0, np.float32), prepay_level, self.default.by_age, self.prepay.by_age)
-        return outlook, risks.at_level(outlook.level)
+        projection = Projection(*figures)
+        levels = projection.level.astype(np.float32)[:, np.newaxis]
+        return projection, self.assemble(terms["rate"].to_numpy(), terms["term"].to_numpy(), levels, prepay_level)
 
     def effects(self, listings: pl.DataFrame) -> Floats:
         """How far each feature moves each loan's default hazard from a typical loan's, on a log scale.
 
-        The trend's part is exact. The forest's is its TreeSHAP values, scaled to add up to the log of its ratio.
+        The regression's part is exact. The forest's is its TreeSHAP values, scaled to add up to the log of its ratio.
         """
         matrix = self.encoder.transform(listings)
         shares, usual = self.forest.contributions(matrix), self.forest.expected_value_
         change = shares.sum(axis=1, keepdims=True) / usual
         per_unit = np.divide(np.log1p(change), change, out=np.ones_like(change), where=change != 0) / usual
         effects = self.scaler.transform(matrix) * self.default.weights + shares * per_unit
-        # Each term also has a profile by age of its own, which is compared over the months that both run.
-        by_term = np.log(self.default.by_age[:, : TERMS[0] + 1].sum(axis=1))
-        effects[:, self.encoder.names.index("term")] += (by_term - by_term.mean())[
-            proportional_hazards.term_index(listings["term"].to_numpy())
-        ]
+        if (name := self.encoder.profile.roles["term"].name) in self.encoder.names:
+            # Each term also has a baseline of its own, which is compared over the months that all run.
+            baseline = self.default.baseline
+            by_term = np.log(baseline.up_to(baseline.terms[0]).sum(axis=1))
+            rows = baseline.row(listings[name].to_numpy())
+            effects[:, self.encoder.names.index(name)] += (by_term - by_term.mean())[rows]
         return self.encoder.by_feature(effects)
 
     def to_state(self) -> dict[str, Any]:
-        plain = {name: asdict(getattr(self, name)) for name in ("scaler", "default", "prepay")}
-        return plain | {"encoder": self.encoder.to_state(), "forest": self.forest.to_state(), "ratios": self.ratios}
+        parts = {name: getattr(self, name).to_state() for name in ("encoder", "default", "prepay", "forest")}
+        return parts | {"scaler": asdict(self.scaler), "ratios": self.ratios}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        default, prepay, forest = (
-            Hazard(**state["default"]),
-            Hazard(**state["prepay"]),
-            Predictor.from_state(state["forest"]),
-        )
-        shapes = {default.by_age.shape, prepay.by_age.shape}
-        if shapes != {(2, LONGEST_TERM + 1)} or state["ratios"].shape != (forest.n_leaves_,):
+    def from_state(cls, profile: Profile, state: dict[str, Any]) -> Self:
+        default, prepay = (ProportionalHazard.from_state(state[name]) for name in ("default", "prepay"))
+        forest = Predictor.from_state(state["forest"])
+        same_terms = np.array_equal(default.baseline.terms, prepay.baseline.terms)
+        if not same_terms or state["ratios"].shape != (forest.n_leaves_,):
             raise ValueError("its parts do not fit together")
-        encoder, scaler = Encoder.from_state(LENDING_CLUB, state["encoder"]), Scaler(**state["scaler"])
+        encoder, scaler = Encoder.from_state(profile, state["encoder"]), Scaler(**state["scaler"])
         return cls(encoder, scaler, default, prepay, forest, state["ratios"])
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A forecaster together with what only training knows."""
+    """A model together with what only training knows."""
 
-    forecaster: Forecaster
+    model: HazardModel
     book: Book
-    grown: Any
+    forest: Any
     scaled: Floats
     leaves: NDArray[np.int32]
 
-    def out_of_bag(self) -> Outlook:
-        """Each training loan's outlook from the trees, and the trend, that did not see it."""
-        forecaster, book = self.forecaster, self.book
-        ratios = forecaster.ratios[self.leaves]
-        ratios[~self.grown.oob_mask()] = np.nan
-        ratios[np.isnan(ratios).all(axis=1)] = 1
-        level = forecaster.default.level_left_out(self.scaled, book.histories, DEFAULTED)
-        return forecaster.assemble(book.listings, self.scaled, level, ratios).outlook()
+    def out_of_bag(self) -> Projection:
+        """Each training loan's projection from the trees, and the regression, that did not see it."""
+        model, loans = self.model, self.book.histories
+        levels = model.ratios[self.leaves]
+        levels[~self.forest.oob_mask()] = np.nan
+        levels[np.isnan(levels).all(axis=1)] = 1
+        levels *= model.default.level_left_out(self.scaled, loans, DEFAULTED).astype(np.float32)[:, np.newaxis]
+        return model.assemble(loans.rate, loans.term, levels, model.prepay.level(self.scaled)).project()
 
     def importances(self) -> Floats:
         """For each feature, its share of the log-rank statistic over all splits."""
-        return self.forecaster.encoder.by_feature(self.grown.feature_importances_)
+        return self.model.encoder.by_feature(self.forest.feature_importances_)
 
 
 def fit(book: Book, engine: Engine = "own") -> Fit:
-    encoder = Encoder.fit(LENDING_CLUB, book.listings, [*FEATURES, unemployment.FEATURE])
-    matrix, loans = encoder.transform(book.listings), book.histories
+    profile, loans = book.profile, book.histories
+    encoder = Encoder.fit(profile, book.listings, inputs(profile))
+    matrix, worse = encoder.transform(book.listings), encoder.directions
     scaler = Scaler.fit(matrix)
     scaled = scaler.transform(matrix)
-    with without_library_threads():
-        default, prepay = run_all(partial(Hazard.fit, scaled, loans), (DEFAULTED, PREPAID), count_threads(None))
+    # With a baseline for each term, a longer term could look safer.
+    terms = typical_terms(loans.term)[-1:] if profile.roles["term"].more_is else typical_terms(loans.term)
 
-    grown = _grow(matrix, loans, engine)
-    leaves = grown.apply(matrix)
-    defaults = np.column_stack(
-        [loans.ending == DEFAULTED, default.level(scaled) * proportional_hazards.exposure(default.by_age, loans)]
-    )
-    sums = np.full((grown.n_leaves_, 2), PRIOR_DEFAULTS)
+    def regress(ending: int) -> ProportionalHazard:
+        return ProportionalHazard.fit(scaled, loans, ending, worse if ending == DEFAULTED else -worse, terms)
+
+    with without_library_threads():
+        default, prepay = run_all(regress, (DEFAULTED, PREPAID), count_threads(None))
+
+    forest = _grow(matrix, loans, engine)
+    leaves = forest.apply(matrix)
+    expected = default.level(scaled) * default.baseline.exposure(loans, DEFAULTED)
+    defaults = np.column_stack([loans.ending == DEFAULTED, expected])
+    sums = np.full((forest.n_leaves_, 2), PRIOR_DEFAULTS)
     for tree, reached in enumerate(np.ascontiguousarray(leaves.T)):
-        _add_to_leaves(reached, grown.in_bag_counts(tree), defaults, sums)
-    ratios = (sums[:, 0] / sums[:, 1]).astype(np.float32)
-    forecaster = Forecaster(encoder, scaler, default, prepay, grown.with_leaf_values(ratios), ratios)
-    return Fit(forecaster, book, grown, scaled, leaves)
+        _add_to_leaves(reached, forest.in_bag_counts(tree), defaults, sums)
+    ratios = forest.monotone_leaf_values(sums[:, 0] / sums[:, 1], sums[:, 1], worse).astype(np.float32)
+    model = HazardModel(encoder, scaler, default, prepay, forest.with_leaf_values(ratios), ratios)
+    return Fit(model, book, forest, scaled, leaves)
 
 
 def survival_target(event: NDArray, time: NDArray) -> NDArray:
@@ -161,7 +169,7 @@ def survival_target(event: NDArray, time: NDArray) -> NDArray:
 
 
 def _grow(matrix: Matrix, loans: Histories, engine: Engine) -> Any:
-    rows = min(len(matrix), _MOST_ROWS_A_TREE)
+    rows = min(len(matrix), _MAX_ROWS_A_TREE)
     settings: dict[str, Any] = {
         "n_estimators": TREES,
         "min_samples_leaf": int(np.clip(LEAF, rows // 500, rows // 20)),
@@ -174,8 +182,7 @@ def _grow(matrix: Matrix, loans: Histories, engine: Engine) -> Any:
             target = survival_target(loans.ending, loans.months)
             return forest.fit(matrix, target, progress=lambda done, _: bar.update(done - bar.n))
     # scikit-learn has no survival tree. Squared error on the log-rank scores makes nearly the same splits.
-    by_age = proportional_hazards.age_profile(loans, DEFAULTED, np.ones(len(loans)))
-    scores = (loans.ending == DEFAULTED) - proportional_hazards.exposure(by_age, loans)
+    scores = (loans.ending == DEFAULTED) - Baseline.fit(loans, DEFAULTED).exposure(loans, DEFAULTED)
     forest = engines.grow("RandomForestRegressor", engine, matrix, scores, "Survival", **settings)
     return _ScikitForest(forest, len(matrix)) if engine == "sklearn" else forest
 
@@ -197,6 +204,10 @@ class _ScikitForest:
 
     def oob_mask(self) -> NDArray[np.bool_]:
         return np.column_stack([self.in_bag_counts(tree) == 0 for tree in range(len(self.samples))])
+
+    def monotone_leaf_values(self, values: Floats, weights: Floats, monotonic_cst: NDArray) -> Floats:
+        """Left free: this forest is only compared, and never served."""
+        return values
 
     def with_leaf_values(self, values: Floats) -> Self:
         return self

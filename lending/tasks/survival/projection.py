@@ -11,23 +11,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loanforest.lending.cashflows import amortization
-from loanforest.lending.cashflows.amortization import LONGEST_TERM, Floats
+from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import Ints
-from loanforest.lending.cashflows.returns import SERVICE_FEE, managed_return
-from loanforest.lending.tasks.survival.proportional_hazards import term_index
+from loanforest.lending.cashflows.returns import managed_return
+from loanforest.lending.cashflows.scenarios import stress
+from loanforest.lending.profile import Scenario
+from loanforest.lending.tasks.survival.baseline import Baseline
 from ml._kernels.compiling import cached
 
-RECOVERY = 0.075  # of the balance at default, after collection fees
-_STEEPEST = 0.45  # no monthly hazard is higher, so the two together stay below 1
+MAX_HAZARD = 0.45  # no monthly hazard is higher, so the two together stay below 1
+_MONTHLY, _INSTALMENT, _PREPAY_LEVEL, _ROW, _KEPT, _RECOVERY = range(6)  # what the kernels know of a loan
 
 
-class Outlook(NamedTuple):
+class Projection(NamedTuple):
     """One entry a loan. All but `gross` are net of fees."""
 
     default_probability: Floats
-    annual: Floats  # managed, so that 36- and 60-month loans compare
+    annual: Floats  # managed, so that short and long loans compare
     gross: Floats
-    total: Floats  # the mean of all cash received, less the $1 lent
+    total: Floats  # the mean of all cash received, for each unit lent, less that unit
     curve_variance: Floats
     tree_variance: Floats
     level: Floats  # the trees' mean level of default hazard
@@ -36,8 +38,8 @@ class Outlook(NamedTuple):
     def total_sd(self) -> Floats:
         return np.sqrt(self.curve_variance + self.tree_variance)
 
-    def of(self, rows: NDArray) -> "Outlook":
-        return Outlook(*(figure[rows] for figure in self))
+    def of(self, rows: NDArray) -> "Projection":
+        return Projection(*(figure[rows] for figure in self))
 
 
 class Curves(NamedTuple):
@@ -50,17 +52,19 @@ class Curves(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Risks:
+class Hazards:
     """Loans as the model sees them. A hazard is the loan's level times the figure for its term and age."""
 
     rate: Floats
     term: Ints
     default_levels: NDArray[np.float32]  # loans by trees; NaN where a tree has no say
     prepay_level: Floats
-    default_by_age: Floats
-    prepay_by_age: Floats
+    default: Baseline
+    prepay: Baseline  # by the same terms
+    service_fee: float
+    recovery_rate: float  # of the balance at default, after collection fees
 
-    def __getitem__(self, rows: NDArray | slice) -> "Risks":
+    def __getitem__(self, rows: NDArray | slice) -> "Hazards":
         return replace(
             self,
             rate=self.rate[rows],
@@ -69,25 +73,37 @@ class Risks:
             prepay_level=self.prepay_level[rows],
         )
 
-    def at_level(self, level: Floats) -> "Risks":
+    def at_level(self, level: Floats) -> "Hazards":
         """The same loans with one level of default hazard each."""
         return replace(self, default_levels=level.astype(np.float32)[:, np.newaxis])
 
-    def outlook(self) -> Outlook:
-        figures = np.empty((len(Outlook._fields), len(self.rate)))
-        _outlooks(*self._arrays(), figures)
-        return Outlook(*figures)
+    @property
+    def horizon(self) -> int:
+        return int(self.term.max(initial=1))
+
+    def under(self, scenario: Scenario) -> "Hazards":
+        """The same loans if the scenario begins as they are issued."""
+        multipliers, recovery_rate = stress(scenario, self.horizon, self.recovery_rate)
+        return replace(self, default=self.default.times(multipliers), recovery_rate=recovery_rate)
+
+    def project(self) -> Projection:
+        figures = np.empty((len(Projection._fields), len(self.rate)))
+        _project(*self._arrays(), figures)
+        return Projection(*figures)
 
     def curves(self) -> Curves:
-        curves = np.zeros((len(self.rate), len(Curves._fields), LONGEST_TERM + 1))
+        curves = np.zeros((len(self.rate), len(Curves._fields), self.horizon + 1))
         _all_curves(*self._arrays(), curves)
         return Curves(*curves.transpose(1, 0, 2))
 
     def _arrays(self) -> tuple[Floats, Ints, NDArray[np.float32], Floats]:
-        term = np.clip(self.term, 1, LONGEST_TERM).astype(np.int32)
-        monthly, instalment = amortization.monthly_rate(self.rate), amortization.instalment(self.rate, term)
-        loans = np.column_stack([monthly, instalment, self.prepay_level, term_index(self.term)])
-        by_age = np.stack([self.default_by_age, self.prepay_by_age], axis=1)
+        term = np.maximum(self.term, 1).astype(np.int32)
+        loans = np.empty((len(term), _RECOVERY + 1))
+        loans[:, _MONTHLY] = amortization.monthly_rate(self.rate)
+        loans[:, _INSTALMENT] = amortization.instalment(self.rate, term)
+        loans[:, _PREPAY_LEVEL], loans[:, _ROW] = self.prepay_level, self.default.row(term)
+        loans[:, _KEPT], loans[:, _RECOVERY] = 1 - self.service_fee, self.recovery_rate
+        by_age = np.stack([self.default.up_to(self.horizon), self.prepay.up_to(self.horizon)], axis=1)
         return loans, term, np.ascontiguousarray(self.default_levels), by_age
 
 
@@ -106,19 +122,20 @@ def _curves(
     loan: Floats, term: int, levels: NDArray[np.float32], by_age: Floats, curves: Floats, owed: Floats
 ) -> NDArray[np.float32]:
     """Fill one loan's `Curves` and scheduled balance, and give each tree's expected total return."""
-    monthly, instalment, prepay_level, hazards = loan[0], loan[1], loan[2], by_age[int(loan[3])]
+    monthly, instalment, prepay_level = loan[_MONTHLY], loan[_INSTALMENT], loan[_PREPAY_LEVEL]
+    hazards, kept, recovery = by_age[int(loan[_ROW])], loan[_KEPT], loan[_RECOVERY]
     running = np.ones(len(levels), np.float32)
     totals = np.zeros(len(levels), np.float32)
     owed[0] = 1.0
     for month in range(1, term + 1):
         owed[month] = max(owed[month - 1] * (1 + monthly) - instalment, 0.0)
-        if_default = np.float32((month - 1) * instalment * (1 - SERVICE_FEE) + RECOVERY * owed[month - 1] - 1)
-        if_prepay = np.float32((month * instalment + owed[month]) * (1 - SERVICE_FEE) - 1)
+        if_default = np.float32((month - 1) * instalment * kept + recovery * owed[month - 1] - 1)
+        if_prepay = np.float32((month * instalment + owed[month]) * kept - 1)
         hazard = np.float32(hazards[0, month])
-        prepaying = np.float32(1 if month == term else min(prepay_level * hazards[1, month], _STEEPEST))
+        prepaying = np.float32(1 if month == term else min(prepay_level * hazards[1, month], MAX_HAZARD))
         defaulted = prepaid = np.float32(0)
         for tree in range(len(levels)):
-            default = running[tree] * min(levels[tree] * hazard, np.float32(_STEEPEST))
+            default = running[tree] * min(levels[tree] * hazard, np.float32(MAX_HAZARD))
             prepay = min(running[tree] * prepaying, running[tree] - default)
             running[tree] -= default + prepay
             totals[tree] += default * if_default + prepay * if_prepay
@@ -131,26 +148,26 @@ def _curves(
 
 @cached(nogil=True)
 def _all_curves(loans: Floats, terms: Ints, levels: NDArray[np.float32], by_age: Floats, curves: Floats) -> None:
-    kept, owed = np.empty(levels.shape[1], np.float32), np.empty(LONGEST_TERM + 1)
+    kept, owed = np.empty(levels.shape[1], np.float32), np.empty(by_age.shape[2])
     for row in range(len(loans)):
         _curves(loans[row], terms[row], kept[: _gather(levels[row], kept)], by_age, curves[row], owed)
 
 
 @cached(nogil=True)
-def _outlooks(loans: Floats, terms: Ints, levels: NDArray[np.float32], by_age: Floats, figures: Floats) -> None:
-    kept, curves = np.empty(levels.shape[1], np.float32), np.empty((4, LONGEST_TERM + 1))
-    owed, gross, net, balance = np.zeros((4, LONGEST_TERM + 1))
+def _project(loans: Floats, terms: Ints, levels: NDArray[np.float32], by_age: Floats, figures: Floats) -> None:
+    kept, curves = np.empty(levels.shape[1], np.float32), np.empty((4, by_age.shape[2]))
+    owed, gross, net, balance = np.zeros((4, by_age.shape[2]))
     for row in range(len(loans)):
-        term, instalment = terms[row], loans[row, 1]
-        opinions = kept[: _gather(levels[row], kept)]
-        totals = _curves(loans[row], term, opinions, by_age, curves, owed)
+        term, instalment = terms[row], loans[row, _INSTALMENT]
+        known = kept[: _gather(levels[row], kept)]
+        totals = _curves(loans[row], term, known, by_age, curves, owed)
         running, defaults, mean, square = 1.0, 0.0, 0.0, 0.0
         balance[0] = 1.0
         for month in range(1, term + 1):
             default, prepay = curves[0, month], curves[1, month]
             if_default, if_prepay = curves[2, month], curves[3, month]
             gross[month] = (running - default) * instalment + prepay * owed[month]
-            net[month] = gross[month] * (1 - SERVICE_FEE) + default * RECOVERY * owed[month - 1]
+            net[month] = gross[month] * loans[row, _KEPT] + default * loans[row, _RECOVERY] * owed[month - 1]
             running -= default + prepay
             balance[month] = running * owed[month]
             defaults += default
@@ -163,4 +180,4 @@ def _outlooks(loans: Floats, terms: Ints, levels: NDArray[np.float32], by_age: F
         figures[3, row] = mean
         figures[4, row] = max(square - mean**2 - between, 0.0)
         figures[5, row] = between
-        figures[6, row] = opinions.mean()
+        figures[6, row] = known.mean()

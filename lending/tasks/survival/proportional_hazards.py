@@ -1,27 +1,28 @@
-"""The smooth part of a loan's risk: a monthly hazard by age and term, times a level that is log-linear in the listing.
+"""The smooth part of a loan's risk: a baseline hazard by term and age, times a level that is log-linear in the listing.
 
 Trees follow a steady effect, such as income's, only in steps, and stop at the edge of their data. A proportional
 hazards fit does neither, so the forest is left to find what this misses.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
 import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from loanforest.lending.cashflows.amortization import LONGEST_TERM, Floats
+from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import Histories, Ints
 from loanforest.lending.modelling.curves import heights_at
-from loanforest.models.columns import TERMS
+from loanforest.lending.tasks.survival.baseline import Baseline
 
 Matrix = NDArray[np.float32]
 
 PENALTY = 200.0  # the precision of the prior on each coefficient, whose column has unit spread
 _KNOTS = np.linspace(0.01, 0.99, 15)
-_SEASONED = 6  # defaults are rare in a loan's first months, which say little about the rest
-_PRIOR_EVENTS = 5.0
-_SMOOTHING = np.array([0.5, 1, 1, 1, 0.5])
+_MAX_STEPS = 50
+_TOLERANCE = 1e-3
+_BLOCK = 16_384
 
 
 @dataclass(frozen=True)
@@ -50,23 +51,23 @@ class Scaler:
 
 
 @dataclass(frozen=True)
-class Hazard:
+class ProportionalHazard:
     """The monthly chance of one way of ending, for a loan that is still running."""
 
-    by_age: Floats  # term, age; for a loan of level 1
+    baseline: Baseline
     weights: Floats
 
     @classmethod
-    def fit(cls, scaled: Floats, loans: Histories, ending: int) -> "Hazard":
-        from sklearn.linear_model import PoissonRegressor
-
-        happened = loans.ending == ending
+    def fit(
+        cls, scaled: Floats, loans: Histories, ending: int, signs: NDArray | None = None, terms: Ints | None = None
+    ) -> Self:
+        """`signs` has 1 for each weight that may not be negative, -1 if it may not be positive, and else 0."""
+        happened, pooled = loans.ending == ending, Baseline.fit(loans, ending, terms=terms)
         if not happened.any():
-            return cls(np.zeros((len(TERMS), LONGEST_TERM + 1)), np.zeros(scaled.shape[1]))
-        expected = exposure(age_profile(loans, ending, np.ones(len(loans))), loans)
-        regression = PoissonRegressor(alpha=PENALTY / expected.sum(), solver="newton-cholesky", tol=1e-4)
-        weights = regression.fit(scaled, happened / expected, sample_weight=expected).coef_
-        return cls(age_profile(loans, ending, np.exp(scaled @ weights)), weights)
+            return cls(pooled, np.zeros(scaled.shape[1]))
+        signs = np.zeros(scaled.shape[1]) if signs is None else signs
+        weights = _poisson_regression(scaled, happened, pooled.exposure(loans, ending), signs)
+        return cls(Baseline.fit(loans, ending, np.exp(scaled @ weights), pooled.terms), weights)
 
     def level(self, scaled: Floats) -> Floats:
         return np.exp(np.einsum("ij,j->i", scaled, self.weights))  # BLAS would start threads within threads
@@ -74,39 +75,49 @@ class Hazard:
     def level_left_out(self, scaled: Floats, loans: Histories, ending: int) -> Floats:
         """Each training loan's level had the fit not seen it: one Newton step back from the fit that did."""
         level = self.level(scaled)
-        expected = level * exposure(self.by_age, loans)
-        curvature = scaled.T @ (scaled * expected[:, np.newaxis]) + PENALTY * np.eye(scaled.shape[1])
-        leverage = np.einsum("ij,ij->i", scaled @ np.linalg.inv(curvature), scaled)
+        expected = level * self.baseline.exposure(loans, ending)
+        leverage = np.einsum("ij,ij->i", scaled @ np.linalg.inv(_curvature(scaled, expected)), scaled)
         return level * np.exp(-leverage * ((loans.ending == ending) - expected) / (1 - leverage * expected))
 
+    def to_state(self) -> dict[str, Any]:
+        return asdict(self.baseline) | {"weights": self.weights}
 
-def exposure(by_age: Floats, loans: Histories) -> Floats:
-    """The number of events that a loan of level 1 would expect in the months for which each loan was watched."""
-    return by_age.cumsum(axis=1)[term_index(loans.term), loans.months]
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        terms, by_age = state["terms"], state["by_age"]
+        if by_age.ndim != 2 or not by_age.size or terms.shape != by_age.shape[:1]:  # the kernels check no bounds
+            raise ValueError("its parts do not fit together")
+        return cls(Baseline(terms, by_age), state["weights"])
 
 
-def term_index(term: Ints) -> NDArray[np.intp]:
-    """The row of `by_age` for each term: that of the nearer of 36 and 60 months."""
-    return (term > sum(TERMS) / 2).astype(np.intp)
+def _poisson_regression(scaled: Floats, happened: NDArray[np.bool_], exposure: Floats, signs: NDArray) -> Floats:
+    """Ridge weights by Newton's method, with the intercept profiled out. scikit-learn's solvers take no bounds."""
+    bounds = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
+    events, observed = happened.sum(), happened @ scaled
+
+    def assess(weights: Floats) -> tuple[float, Floats]:
+        relative = exposure * np.exp(scaled @ weights)
+        loss = events * np.log(relative.sum()) - observed @ weights + PENALTY * (weights @ weights) / 2
+        return loss, relative * (events / relative.sum())
+
+    weights = np.zeros(scaled.shape[1])
+    loss, expected = assess(weights)
+    for _ in range(_MAX_STEPS):
+        fitted = expected @ scaled
+        root = np.linalg.cholesky(_curvature(scaled, expected) - np.outer(fitted, fitted) / events)
+        target = root.T @ weights + np.linalg.solve(root, observed - fitted - PENALTY * weights)
+        step = scipy.optimize.lsq_linear(root.T, target, bounds, "bvls").x - weights
+        while (trial := assess(weights + step))[0] > loss and np.abs(step).max() > _TOLERANCE:
+            step /= 2
+        weights, (loss, expected) = weights + step, trial
+        if np.abs(step).max() <= _TOLERANCE:
+            break
+    return weights.clip(*bounds)
 
 
-def age_profile(loans: Histories, ending: int, level: Floats) -> Floats:
-    """Events over exposure at each age, smoothed, for each term.
-
-    Where a term has few loans of an age it leans on both terms together. Where both have few, and beyond the oldest
-    loan, the hazard goes on at the average of the seasoned months: a curve left flat would flatter long loans.
-    """
-    shape = len(TERMS), LONGEST_TERM + 1
-    cell = np.ravel_multi_index((term_index(loans.term), loans.months), shape)
-    events = np.bincount(cell, loans.ending == ending, np.prod(shape)).reshape(shape)[:, 1:]
-    leaving = np.bincount(cell, level, np.prod(shape)).reshape(shape)[:, 1:]
-    at_risk = leaving[:, ::-1].cumsum(axis=1)[:, ::-1]
-
-    first = _SEASONED if events[:, _SEASONED:].sum() >= _PRIOR_EVENTS else 0
-    usual = events[:, first:].sum() / at_risk[:, first:].sum()
-    events, at_risk = (
-        scipy.ndimage.convolve1d(counts, _SMOOTHING, axis=1, mode="constant") for counts in (events, at_risk)
-    )
-    both = (events.sum(axis=0) + _PRIOR_EVENTS) / (at_risk.sum(axis=0) + _PRIOR_EVENTS / usual)
-    each = (events + _PRIOR_EVENTS) / (at_risk + _PRIOR_EVENTS / both)
-    return np.pad(each, ((0, 0), (1, 0)))
+def _curvature(scaled: Floats, expected: Floats) -> Floats:
+    curvature = PENALTY * np.eye(scaled.shape[1])
+    for start in range(0, len(scaled), _BLOCK):
+        rows = scaled[start : start + _BLOCK] * np.sqrt(expected[start : start + _BLOCK, np.newaxis])
+        curvature += rows.T @ rows
+    return curvature

@@ -2,9 +2,8 @@
 
 import heapq
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,15 +17,6 @@ PICKED_SHARE = TIERS["Silver"]
 NO_PROFIT_CHANCE = 0.001
 
 _DEVIATIONS = -NormalDist().inv_cdf(NO_PROFIT_CHANCE)
-
-Counts = NDArray[np.int64]
-
-
-class Cap(NamedTuple):
-    """No group, such as a grade or a state, may hold more than `notes`."""
-
-    group: Counts  # each loan's group, numbered from 0
-    notes: int
 
 
 def tier_cutoffs(scores: Floats) -> Floats:
@@ -71,29 +61,3 @@ def from_scratch(needed: Floats, can_buy: Callable[[int], object] = lambda _: Tr
         if can_buy(loan):
             held += 1
             yield loan
-
-
-def allocate(needed: Floats, room: Counts, notes: int, caps: Sequence[Cap] = ()) -> Counts:
-    """Notes in each loan, given best first: one each, and further rounds only when the loans run out."""
-    left = room.tolist()
-    groups = [(cap.group.tolist(), [cap.notes] * (cap.group.max(initial=0) + 1)) for cap in caps]
-
-    def spare(loan: int) -> int:
-        return min(left[loan], *(each[group[loan]] for group, each in groups)) if groups else left[loan]
-
-    def buy(loans: Iterable[int], step: int) -> None:
-        nonlocal notes
-        for loan in loans:
-            count = min(step, notes, spare(loan))
-            left[loan] -= count
-            for group, each in groups:
-                each[group[loan]] -= count
-            notes -= count
-            if not notes:
-                return
-
-    buy(from_scratch(needed, spare), 1)
-    while notes and (again := [loan for loan in range(len(left)) if spare(loan)]):
-        # Under a cap, small steps keep the first loans of a group from taking all of its room.
-        buy(again, max(1, min([notes, *(cap.notes for cap in caps)]) // len(again)))
-    return room - np.array(left)

@@ -1,0 +1,67 @@
+"""A file's listings, described under the same names for every lender, scored and ranked."""
+
+from functools import lru_cache
+
+import polars as pl
+
+from loanforest.lending import months
+from loanforest.lending.lendingclub import listings as invented
+from loanforest.lending.portfolio.schemas import region_word
+from loanforest.lending.profile import Known, Profile
+from loanforest.lending.tasks import scoring
+from loanforest.lending.tasks.survival import haircut
+from loanforest.lending.tasks.survival.model import SurvivalModel
+
+_DESCRIBED = {
+    **{"id": "id", "grade": "grade_group", "sub_grade": "grade", "term": "term", "rate": "rate", "amount": "amount"},
+    **{"left_to_fund": "left_to_fund", "state": "region"},
+}
+_CHANGING_ROLES = ("funded_amount", "left_to_fund", "status")
+
+
+def columns(profile: Profile) -> list[str]:
+    """What to read from a listings file: more than today's model needs, as it may be replaced while a file is kept."""
+    return [name for name, c in profile.stored.items() if c.known is not Known.OUTCOME or c.role == "status"]
+
+
+@lru_cache(maxsize=1)
+def example(model: SurvivalModel) -> pl.DataFrame | None:
+    """Invented listings within the range of what the model has learned from. Only the built-in lender has them."""
+    if not model.profile.built_in:
+        return None
+    listings = invented.example(months.parse(model.report["data"]["last_month"] or ""), columns(model.profile))
+    return listings.remove(haircut.applies(model.domain, listings))
+
+
+def rank(model: SurvivalModel, listings: pl.DataFrame) -> pl.DataFrame:
+    """Each listing's description and scores, best first. Those that cannot be scored come last."""
+    described = model.profile.by_role(listings, *_DESCRIBED.values())
+    described.columns = list(_DESCRIBED)
+    purpose = next((pl.lit(listings[name]) for name in listings.columns if name.lower() == "purpose"), pl.lit(None))
+    scored = described.with_columns(purpose=purpose.cast(pl.String)).hstack(scoring.score(model, listings))
+    scored = scored.with_columns(repeats_row=_superseded_by(model.profile, listings)).with_row_index("row", 1)
+    best_first = scored.sort("expected_return", descending=True, nulls_last=True, maintain_order=True)
+    return best_first.with_row_index("rank", 1)
+
+
+def _superseded_by(profile: Profile, listings: pl.DataFrame) -> pl.Series:
+    """For a listing that the file repeats, the row of the copy to believe, which is the last. Otherwise null.
+
+    A row without an id repeats any that agrees with it in all that cannot change while it is listed.
+    """
+    id_, row = profile.role("id", listings.columns), pl.int_range(1, pl.len() + 1)
+    fixed = listings.drop(profile.names("id", *_CHANGING_ROLES), strict=False)
+    keys = listings.select(id_, row=row)
+    last = pl.col("row").max().over("id")
+    if keys["id"].has_nulls():
+        keys = keys.with_columns(alike=fixed.to_struct())
+        identified = pl.when(pl.col("id").is_not_null()).then("row").max().over("alike")
+        last = (
+            pl.when(pl.col("id").is_not_null()).then(last).otherwise(identified.fill_null(pl.max("row").over("alike")))
+        )
+    return keys.select(pl.when(last != pl.col("row")).then(last)).to_series()
+
+
+def group_words(profile: Profile) -> dict[str, str]:
+    """The columns of `rank` that can be capped, and the lender's word for each."""
+    return {"grade": "grade", "state": region_word(profile)}
