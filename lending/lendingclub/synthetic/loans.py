@@ -8,11 +8,10 @@ import polars as pl
 from numpy.random import Generator
 
 from loanforest.lending.cashflows import amortization
+from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.lendingclub.synthetic.applicants import draw, employment, pick, sometimes_blank, whereabouts
 from loanforest.lending.lendingclub.synthetic.headers import LOAN_HEADER
-from loanforest.lending.months import REPORTING_LAG
 from loanforest.lending.readers.layouts import SYNTHETIC_MARK
-from loanforest.models.columns import SUB_GRADES
 
 SNAPSHOT = date(2019, 3, 1)
 BUREAU_FIELDS_BEGIN = date(2012, 8, 1)
@@ -108,7 +107,7 @@ def _payments(
     paid_off = np.minimum(np.ceil(rng.weibull(1.5, size) * 1.25 * term * np.exp(-0.1 * risk)).astype(int).clip(1), term)
     behind = (first_missed <= paid_off) & (first_missed <= age)
     repaid = ~behind & (paid_off <= age)
-    charged_off = behind & (age - first_missed >= REPORTING_LAG)
+    charged_off = behind & (age - first_missed >= LENDING_CLUB.reporting_lag)
     paid = np.select([behind, repaid], [first_missed - 1, paid_off], age)
 
     balance = np.round(amount * amortization.balance(rate, term, paid), 2)
@@ -161,7 +160,7 @@ def loans(rng: Generator, size: int, month: date, first_id: int) -> pl.DataFrame
     # The grade misses part of the risk, which leaves a model something to find.
     risk = 0.55 * priced - 0.3 * (term == 60) - 0.5 * np.log(fields["annual_inc"] / 60_000) + 0.7 * business - 0.2
     in_policy = (rng.random(size) > 0.06) | (month.year > 2010)
-    sub_grades = pl.Series(SUB_GRADES).gather(step)
+    sub_grades = pl.Series(LENDING_CLUB.grades).gather(step)
 
     fields |= _bureau(rng, size, fields) if month >= BUREAU_FIELDS_BEGIN else {}
     fields |= _payments(rng, month, amount, term, rate, risk, in_policy)
