@@ -1,88 +1,128 @@
-"""Files to typed frames, whatever the layout and however it was saved.
+"""Files and frames to typed frames, as the profile declares them, however they were saved.
 
-archive -> delimited | workbook | records -> layouts -> habits -> convert -> frame
+archive -> delimited | workbook | records | frames -> layouts -> convert (numbers, units, dates, words) -> frame
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing
-from pathlib import Path
-from typing import IO, Any
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
 
 import polars as pl
 
-from loanforest.lending.profile import Profile
-from loanforest.lending.readers.cells import LINE
-from loanforest.lending.readers.conventions import Habits, employment_in_months
-from loanforest.lending.readers.errors import BadFile
-from loanforest.lending.readers.layouts import Kind
-from loanforest.lending.readers.prefetch import one_ahead
-from loanforest.lending.readers.reader import about, open_cells, open_path, typed_batches
-from loanforest.lending.readers.records import read_records
-from loanforest.models.columns import COLUMNS, Type
+from loanforest.lending.profile import Column, Profile
+from loanforest.lending.readers.cells import LINE, Cells
+from loanforest.lending.readers.convert import NOTE, Converter
+from loanforest.lending.readers.errors import BadFile, BadValue, Limits, about
+from loanforest.lending.readers.layouts import Headings, Kind, Layout
+from loanforest.lending.readers.reader import (
+    OpenFile,
+    Source,
+    converter_for,
+    file_digest,
+    headings_of,
+    name_of,
+    open_file,
+    open_table,
+)
+from loanforest.lending.readers.records import Records, read_records
+from loanforest.lending.readers.text import is_blank
+from loanforest.lending.readers.units import notation_of, number_reader, unit_factor
+from loanforest.lending.readers.words import date_reader, with_codes
 
-__all__ = ["from_records", "read_for_scoring"]
+__all__ = [
+    "LINE",
+    "NOTE",
+    "BadFile",
+    "BadValue",
+    "Kind",
+    "OpenFile",
+    "Source",
+    "file_digest",
+    "from_records",
+    "name_of",
+    "open_file",
+    "raw_batches",
+    "read_column",
+    "read_for_scoring",
+    "read_raw",
+    "unit_factor",
+    "value_reader",
+]
 
-# Read whether asked for or not: they tell data from remarks and percentages from fractions, or others derive from them.
-_ALWAYS_READ = {"id", "amount", "term", "rate", "dti", "listed", "funded_amount", "sub_grade"}
 
-
-def with_grade(frame: pl.DataFrame) -> pl.DataFrame:
-    if "sub_grade" not in frame.columns:
-        return frame
-    given = [pl.col("grade")] if "grade" in frame.columns else []
-    return frame.with_columns(grade=pl.coalesce(pl.col("sub_grade").str.head(1), *given))
-
-
-def _for_scoring(batches: Iterable[pl.DataFrame], kind: Kind, max_rows: int | None = None) -> pl.DataFrame:
+def _refuse_unemployment(kind: Kind) -> None:
     if kind is Kind.UNEMPLOYMENT:
         raise BadFile("it holds unemployment rates, not loans. Store them with `loanforest load`.")
-    kept, rows = [], 0
-    for batch in batches:
-        kept.append(batch.drop(LINE))
-        rows += len(batch)
-        if max_rows is not None and rows > max_rows:
-            raise BadFile(f"it has more than the limit of {max_rows:,} rows. Split it into smaller files.")
-    frame = with_grade(pl.concat(kept)).rename({"listed": "issued"}, strict=False)
-    if kind is Kind.LISTINGS and {"amount", "funded_amount"} <= set(frame.columns) and "left_to_fund" not in frame:
-        frame = frame.with_columns(left_to_fund=(pl.col("amount") - pl.col("funded_amount")).clip(0))
-    return frame
 
 
 def read_for_scoring(
     profile: Profile,
-    source: Path | IO[bytes],
+    source: Source,
     name: str | None = None,
     max_rows: int | None = None,
     max_bytes: int | None = None,
     columns: Collection[str] | None = None,
     allow_rejections: bool = True,
 ) -> pl.DataFrame:
-    """One row per loan, rejection or listing, in the file's order, with those of `columns` that the file has.
+    """One row per loan, rejection or listing, in the source's order, with those of `columns` that it has.
 
-    `max_bytes` limits the size once unpacked. A listing's `issued` is the month it was listed.
+    `max_bytes` limits the size once unpacked. The frame has the column NOTE if some row needs one.
     """
-    with ExitStack() as stack:
-        stack.enter_context(about(name or (source.name if isinstance(source, Path) else "The file")))
-        file = stack.enter_context(open_path(source)) if isinstance(source, Path) else source
-        cells = open_cells(file, max_bytes)
-        if cells.layout.kind is Kind.REJECTIONS and not allow_rejections:
+    with open_file(profile, source, name, columns, Limits(max_rows, max_bytes)) as file:
+        _refuse_unemployment(file.kind)
+        if file.kind is Kind.REJECTIONS and not allow_rejections:
             raise BadFile("it holds rejected applications, which cannot be bought. Give a file of listings or loans.")
-        wanted = None if columns is None else {*columns, *_ALWAYS_READ, *list(cells.layout.positions)[:1]}
-        if wanted and "in_policy" in wanted:
-            wanted.add("status")
-        texts = stack.enter_context(closing(cells.batches(cells.layout.only(wanted))))
-        batches = stack.enter_context(one_ahead(texts))
-        frame = _for_scoring(typed_batches(cells, batches), cells.layout.kind, max_rows)
-    return frame if columns is None else frame.drop(set(frame.columns) - set(columns))
+        frame = file.converter.for_scoring(pl.concat(file.batches(ahead=True)))
+    return frame.drop(LINE if columns is None else set(frame.columns) - {*columns, NOTE})
 
 
-def from_records(profile: Profile, records: Sequence[Mapping[str, Any]], name: str = "The request") -> pl.DataFrame:
-    """The same frame from JSON objects. Nothing is inferred from the values: percentages are in percent."""
+def from_records(profile: Profile, records: Records, name: str = "The request") -> pl.DataFrame:
+    """The same frame from JSON objects. Values are in the declared units, and may be typed as on a form: "12k"."""
     with about(name):
-        cells = read_records(records)
-        habits = Habits(
-            fractions={column.name: False for column in COLUMNS.values() if column.type is Type.PERCENT},
-            employment_in_months=employment_in_months(cells.layout, None),
-            declared=True,
-        )
-        return _for_scoring(typed_batches(cells, cells.batches(cells.layout.positions), habits), cells.layout.kind)
+        cells = read_records([records], headings_of(profile), Limits())
+        _refuse_unemployment(cells.layout.kind)
+        converter = converter_for(profile)(cells, request=True)
+        frame = converter.for_scoring(converter.convert(next(cells.batches(converter.places))))
+    frame.drop_in_place(LINE)
+    return frame
+
+
+def value_reader(profile: Profile, column: Column) -> Callable[[Any], Any]:
+    """Reads one value of a request as it is stored, or raises BadValue. A number's limits are the caller's to check."""
+    read = converter_for(profile).word_reader(profile, column)
+    if column.is_date:
+        read = date_reader(column, column.date_format)
+    elif column.is_number and not read:
+        return number_reader(column, notation_of(profile, column, profile.decimal_mark or ".", hedges=True))
+    words = with_codes(column, read or (lambda text: None if is_blank(text) else text.strip()))
+    return lambda value: None if value is None else words(str(value))
+
+
+def raw_batches(source: Source) -> Iterator[pl.DataFrame]:
+    """Every named column as text, under its heading, with no profile. Rows that hold no data are left out."""
+    with open_table(source, Headings(), None, Limits()) as table:
+        places = {heading: place for heading, (place,) in table.cells.layout.places.items()}
+        for batch in table.cell_batches(list(places.values()), ahead=True):
+            yield pl.DataFrame({heading: batch[str(place)].cast(pl.String) for heading, place in places.items()})
+
+
+def read_raw(source: Source, max_rows: int | None = None) -> pl.DataFrame:
+    """The first rows of `raw_batches`, in one frame."""
+    kept: list[pl.DataFrame] = []
+    for batch in raw_batches(source):
+        kept.append(batch)
+        if max_rows is not None and sum(map(len, kept)) >= max_rows:
+            break
+    return pl.concat(kept).slice(0, max_rows)
+
+
+def read_column(
+    column: Column, cells: pl.Series, currency: str | None = None, decimal_mark: str | None = None, strict: bool = True
+) -> pl.Series:
+    """Cells as `load` would read them under a draft. One that cannot be read is a BadValue, or null unless `strict`."""
+    profile = Profile.model_construct(columns={column.name: column}, currency=currency, decimal_mark=decimal_mark)
+    layout = Layout([column.name], {column.name: [0]}, 1, profile)
+    converter = Converter(Cells(layout, NotImplemented, usual_mark=decimal_mark or "."), strict=strict)
+    try:
+        return converter.convert(cells.to_frame("0").with_row_index(LINE))[column.name]
+    except BadFile as error:
+        raise error.__cause__ or error from None

@@ -1,54 +1,126 @@
-"""A table of text cells, as every format delivers it, and the test for rows that hold no data."""
+"""A table of cells, as every format delivers it, and the test for rows that hold no data."""
 
+import math
 import re
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
+from loanforest.lending.readers.errors import BadFile, or_none
 from loanforest.lending.readers.layouts import Layout
+from loanforest.lending.readers.numbers import Notation, parse_number, parse_numbers
+from loanforest.lending.readers.text import BLANKS, is_blank
 
 LINE = "_line"  # Where a row is in its file, for messages.
-BLANKS = ("", "n/a", "na", "n.a.", "#n/a", "<na>", "null", "nan", "nat", "none", "-", "–", "—", "\\n")
-_TOTALS = ("total", "totals", "grand total", "sum")
-_WORD_OR_DATE = re.compile(r"[^\W\d_]{2}|\d[-/]\d")
+BATCH_ROWS, BATCH_CELLS = 50_000, 4_000_000  # A batch is full at either.
+MAX_REMARKS = 200_000
+_TOTALS = ("total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "totale", "totaal", "итого", "合計")
+_LABEL = re.compile(rf"({'|'.join(_TOTALS)})[ :.]*(\(.*\))?", re.IGNORECASE)
+_WORD_OR_DATE = re.compile(r"^\D*[^\W\d_]\D*$|\d[-/]\d|[^\W\d_]-?\d")
+_SENTENCE = r"\pL{3}\S* \S|^#"
+WholeRows = Callable[[pl.Series], Iterable[Sequence[str]]]  # All the cells on these lines, read or not.
 
 
 @dataclass(frozen=True)
 class Cells:
     layout: Layout
-    # Given names and places: text columns, and LINE. Close it before its file, as it may be reading ahead.
-    batches: Callable[[dict[str, int]], Generator[pl.DataFrame]]
+    # Given places in the header: LINE, and a column named str(place) for each, as text unless the format has types.
+    batches: Callable[[list[int]], Generator[pl.DataFrame]]
     row_word: str = "line"
     usual_mark: str | None = "."  # The decimal mark, where no cell proves it.
+    rows: int | None = None  # If known beforehand.
+    typed: bool = False  # Its numbers were numbers, and we wrote them out with a point.
 
 
-def is_blank(text: str) -> bool:
-    return text.strip().lower() in BLANKS
+def batch_rows(columns: int) -> int:
+    return min(BATCH_ROWS, BATCH_CELLS // max(columns, 1))
 
 
-def _says_only_total(cells: Sequence[str]) -> bool:
-    """A loan's free text may say "total" too, but a loan has other words or a date."""
-    words = [cell for cell in cells if _WORD_OR_DATE.search(cell) and not is_blank(cell)]
-    return bool(words) and all(word.strip(" :").lower() in _TOTALS for word in words)
+def _cased(words: Iterable[str]) -> list[str]:
+    return [form for word in words for form in (word, word.upper(), word.capitalize())]
 
 
-def without_remarks(batch: pl.DataFrame, layout: Layout, whole_row: Callable[[int], Sequence[str]]) -> pl.DataFrame:
-    """Drop blank rows, repeats of the header, rows that hold only a sentence, and a closing row of totals.
+class Remarks:
+    """Drops blank rows, repeats of the header, rows that hold only a sentence, and totals.
 
-    `whole_row` gives all the cells on a line, those that the batch leaves out included.
+    The columns in hand pick out a few suspects. Each is then judged on all its cells, so that the rows of a file do
+    not depend on which columns are read.
     """
-    names = [name for name in batch.columns if name in layout.positions]
-    anchor = next((name for name in ("amount", "rate") if name in names), names[0])
-    suspects = batch.filter(batch[anchor].cast(pl.Float64, strict=False).is_nan().fill_null(True))
-    if len(suspects):
-        cells = {name: pl.col(name).fill_null("").str.strip_chars() for name in names}
-        filled = pl.sum_horizontal(~cell.str.to_lowercase().is_in(BLANKS) for cell in cells.values())
-        leading = [cells[name] for name in (names[0], anchor, "id") if name in cells]
-        sentence = pl.any_horizontal(cell.str.contains(r"\pL{3}\S* \S|^#") for cell in leading)
-        repeated_header = pl.col(anchor).str.strip_chars().eq_missing(layout.heading(anchor))
-        remarks = suspects.filter((filled == 0) | ((filled == 1) & sentence) | repeated_header)
-        batch = batch.filter(~batch[LINE].is_in(remarks[LINE].implode()))
-    if len(batch) and any(map(_says_only_total, ([batch[names[0]][-1] or ""], whole_row(batch[LINE][-1])))):
-        return batch.head(-1)
-    return batch
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._dropped = 0
+        first = layout.header[layout.named[0]]
+        self._openers = [first, *_cased(word + colon for word in _TOTALS for colon in ("", ":"))]
+
+    def drop(self, batch: pl.DataFrame, whole_rows: WholeRows) -> pl.DataFrame:
+        """`batch` has the first named column."""
+        lines = self._suspects(batch)
+        if remarks := [line for line, row in zip(lines, whole_rows(lines), strict=True) if self._is_remark(row)]:
+            self._dropped += len(remarks)
+            if self._dropped > MAX_REMARKS:
+                raise BadFile(f"over {MAX_REMARKS:,} of its lines hold no data. Remove them.")
+            batch = batch.filter(~batch[LINE].is_in(remarks))
+        for last in whole_rows(batch[LINE].tail(1)):
+            if self._is_total(last, lambda: whole_rows(batch[LINE].head(-1))):
+                return batch.head(-1)
+        return batch
+
+    def _suspects(self, batch: pl.DataFrame) -> pl.Series:
+        names = [name for name in batch.columns if name.isdigit()]
+        fullest = sorted(names, key=lambda name: batch[name].null_count())[:2]
+        blanks = [*_cased(BLANKS), "NaN", "NaT"]
+        gaps = (pl.col(name).is_in(blanks) | pl.col(name).str.ends_with(" ") for name in fullest)
+        opener = pl.col(str(self._layout.named[0])).is_in(self._openers).fill_null(False)
+        batch = batch.filter(pl.any_horizontal(gaps).fill_null(True) | opener | (len(names) == 1))
+        if len(batch) > 100:
+            cells = [pl.col(name).str.strip_chars() for name in names]
+            filled = pl.sum_horizontal(~cell.is_in(blanks) for cell in cells)
+            sentence = pl.any_horizontal(cell.str.contains(_SENTENCE) for cell in cells)
+            batch = batch.filter((filled == 0) | ((filled == 1) & sentence) | opener)
+        return batch[LINE]
+
+    def _filled(self, row: Sequence[str]) -> dict[int, str]:
+        places = (place for place in self._layout.named if place < len(row)) if len(row) > 1 else range(len(row))
+        return {place: row[place].strip() for place in places if not is_blank(row[place])}
+
+    def _is_remark(self, row: Sequence[str]) -> bool:
+        layout, cells = self._layout, self._filled(row)
+        if len(cells) == 1:
+            ((place, text),) = cells.items()
+            free = place not in layout.wordless and len(row) > layout.named[-1]
+            if re.search(r"[^\W\d]{3}\S* \S|^#", text) and not (free and len(text.split()) < 4):
+                return not free or place == layout.named[0]
+        repeats = sum(text == layout.header[place] for place, text in cells.items() if place < len(layout.header))
+        return not cells or 2 * repeats > len(cells) or self._is_total(row, list)
+
+    def _is_total(self, row: Sequence[str], rows_above: Callable[[], Iterable[Sequence[str]]]) -> bool:
+        """Only if it cannot be a loan: someone may work at Total."""
+        cells = self._filled(row)
+        labels = {place for place, text in cells.items() if _LABEL.fullmatch(text)}
+        figures = {place: text for place, text in cells.items() if place not in labels}
+        if labels & self._layout.wordless:
+            return True
+        if not labels or any(map(_WORD_OR_DATE.search, figures.values())):
+            return False
+        if not figures or 4 * len(cells) <= len(self._layout.named):
+            return True
+        above = [row for row in rows_above() if len(row) > max(figures)]
+        found = [_summary(text, [row[place] for row in above]) for place, text in figures.items()]
+        gaps = len(cells) < len(self._layout.named)
+        return "sum" in found and 2 * found.count("") <= len(found) and (len(above) > 1 or gaps)
+
+
+def _summary(text: str, above: list[str]) -> str:
+    """Whether a cell is the "sum" or the "mean" of those above it, of which a long file has only the last in hand."""
+    for mark in ".,":
+        read = or_none(partial(parse_number, notation=Notation(mark)))
+        column = parse_numbers(pl.Series(above, dtype=pl.String), Notation(mark), read).drop_nulls().to_numpy()
+        if (value := read(text)) and column.any():
+            if math.isclose(value, column.sum(), rel_tol=1e-5) or value >= max(column.sum(), 20 * abs(column).max()):
+                return "sum"
+            if math.isclose(value, column.mean(), rel_tol=1e-3):
+                return "mean"
+    return ""

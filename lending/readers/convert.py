@@ -1,145 +1,244 @@
-"""Text cells to typed columns. A cell is read correctly, or refused with its line, column and text."""
+"""Cells to typed columns. A cell is read correctly, or refused with its line, column and text."""
 
-import re
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Collection, Iterable
+from functools import cached_property
 
+import numpy as np
 import polars as pl
 
-from loanforest.lending.readers import words
-from loanforest.lending.readers.cells import LINE, Cells, is_blank
-from loanforest.lending.readers.conventions import Habits, look_like_fractions
-from loanforest.lending.readers.dates import LOST_YEARS, TIME_OF_DAY, parse_date, refuse_years_as_days
-from loanforest.lending.readers.errors import BadFile, BadValue, refuse_first, shown
-from loanforest.lending.readers.layouts import Kind
-from loanforest.lending.readers.lookup import Glossary
-from loanforest.lending.readers.numbers import parse_numbers, refuse_lost_thousands
-from loanforest.models.columns import COLUMNS, Column, Type
+from loanforest.lending.profile import Column, Profile, Type
+from loanforest.lending.readers import units
+from loanforest.lending.readers.cells import LINE, Cells
+from loanforest.lending.readers.dates import DAY_FIRST, MONTH_FIRST, TIME_OF_DAY, date_orders
+from loanforest.lending.readers.errors import BadFile, BadValue, or_none, refuse_first, shown
+from loanforest.lending.readers.layouts import DeclaredHeadings, Kind
+from loanforest.lending.readers.numbers import decimal_marks
+from loanforest.lending.readers.text import is_blank
+from loanforest.lending.readers.words import Lookup, Read, date_reader, listed_reader, with_codes
 
-_UNKNOWN_CODES = {"credit_score": [0.0], "dti": [-1.0, 9999.0, 99999.0, 199998.0]}
-_DECIMALS = {Type.MONEY: 2, Type.PERCENT: 4, Type.COUNT: 0}  # So that two exports of one value compare equal.
-_LARGEST = 1e12
-_ENOUGH_TO_DOUBT = 100
-_WIDE = 25
+NOTE = "_note"  # Why a row was not read as it stands, for the answer that it gets.
+MIN_TO_DOUBT = 5  # One ratio in a hundred is truly below 1%, so a few such values together are no accident.
+_MIN_TO_CONTRADICT = 100
+_SAMPLE = 40
+Typed = dict[str, pl.Series]
+
+
+def _only(found: Collection[str | None]) -> str | None:
+    return next(iter(found)) if len(found) == 1 else None
 
 
 class Converter:
-    """Types the batches of one file."""
+    """Types the batches of one file. Its first batch settles the decimal mark and the order of day and month.
 
-    def __init__(self, cells: Cells, habits: Habits) -> None:
-        self.layout = cells.layout
-        self.row_word = cells.row_word
-        self.habits = habits
-        readers: dict[str, Callable[[str], object]] = dict(words.READERS)
-        readers["employment_years"] = partial(words.employment, in_months=habits.employment_in_months)
-        if self.layout.kind is Kind.UNEMPLOYMENT:
-            readers["state"] = words.state_or_none  # BLS also lists a few cities and counties.
-        readers |= {name: self._day for name, column in COLUMNS.items() if column.is_date}
-        self._glossaries = {
-            name: Glossary(read, COLUMNS[name].dtype, words.NOT_BLANK.get(name))
-            for name, read in readers.items()
-            if name in self.layout.positions
-        }
-        self._policy = Glossary(words.in_policy, pl.Boolean())
+    A built-in lender's quirks override the public methods.
+    """
 
-    def convert(self, batch: pl.DataFrame) -> pl.DataFrame:
-        if "year" in batch.columns:
-            dated = pl.col("month").str.contains(r"\d{4}")
-            joined = pl.concat_str(pl.col("year").str.extract(r"(\d+)"), pl.col("month"), separator="-")
-            batch = batch.with_columns(month=pl.when(dated).then("month").otherwise(joined)).drop("year")
-        # The rate comes first: it alone always shows whether percentages are fractions.
-        names = sorted((name for name in batch.columns if name != LINE), key=lambda name: name != "rate")
-        typed = {name: self._column(batch, COLUMNS[name]) for name in names}
-        if "status" in typed and "in_policy" not in typed:
-            typed["in_policy"] = self._policy.look_up(batch["status"])
-        frame = pl.DataFrame({name: typed[name] for name in COLUMNS if name in typed}).with_columns(batch[LINE])
-        self._check_credit_dates(frame, batch)
+    headings: type[DeclaredHeadings] = DeclaredHeadings
+    decimals = ((Type.MONEY, 8), (Type.PERCENT, 6), (Type.COUNT, 0))  # So that two exports of a value are equal.
+
+    def __init__(
+        self, cells: Cells, wanted: Collection[str] | None = None, *, request: bool = False, strict: bool = True
+    ) -> None:
+        """Nothing is inferred from a `request`. Unless `strict`, a cell that cannot be read is unknown."""
+        assert cells.layout.profile is not None
+        self.cells, self.layout, self.profile = cells, cells.layout, cells.layout.profile
+        self.request, self.strict = request, strict
+        needed = self.layout.places if wanted is None else {*wanted, *self.companions(wanted)}
+        self.read = {name: places for name, places in self.layout.places.items() if name in needed}
+        self._first: pl.DataFrame | None = None
+        self._lookups: dict[tuple[str, int], Lookup] = {}
+        self._converted: dict[tuple[str, int], bool] = {}  # Whether a column has proved to be in its other unit.
+
+    @property
+    def places(self) -> list[int]:
+        return sorted({place for places in self.read.values() for place in places}) or self.layout.named[:1]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """What each typed batch has, besides LINE."""
+        nothing = {name: pl.Series(dtype=self.profile.columns[name].dtype) for name in self.read}
+        cells = pl.DataFrame(schema={LINE: pl.Int64, **dict.fromkeys(map(str, self.places), pl.String)})
+        return self._frame(nothing, cells).columns[:-1]
+
+    def companions(self, wanted: Collection[str]) -> Iterable[str]:
+        """The columns to read as well, as others follow from them, or they show the decimal mark."""
+        return self.profile.names("amount", "funded_amount", "listed", "rate", "grade")
+
+    @classmethod
+    def word_reader(cls, profile: Profile, column: Column, heading: str = "") -> Read | None:
+        """How a column's cells are read one by one, unless they are numbers, dates or text."""
+        return listed_reader(profile, column) if column.type in (Type.CATEGORY, Type.FLAG) else None
+
+    def date_orders(self, texts: pl.Series) -> set[str]:
+        return date_orders(texts.filter(texts.str.contains(r"^\s*\d\d?[-/.]")).str.replace(TIME_OF_DAY, "").unique())
+
+    def numbers(self, column: Column, place: int, batch: pl.DataFrame) -> np.ndarray:
+        """In the typed frame's unit, on the profile's word."""
+        mark = self._marks.get(place, self.profile.decimal_mark or ".")
+        notation, cells = units.notation_of(self.profile, column, mark, hedges=self.request), batch[str(place)]
+        values = units.read_numbers(column, cells, notation, self.strict)
+        if (
+            column.role in ("amount", "income")
+            and column.scale == 1
+            and mark != self.profile.decimal_mark
+            and self.strict
+        ):
+            units.refuse_lost_thousands(column, cells, values)
+        return values
+
+    def in_other_unit(self, column: Column, values: np.ndarray, batch: pl.DataFrame) -> bool | None:
+        """For values that are implausible as declared: what is proved, if anything. The others are NaN."""
+        return True if units.outside_limits(column, values[values > 0]).all() else None
+
+    def completed(self, typed: Typed, batch: pl.DataFrame) -> Typed:
+        """With the columns that follow from others."""
+        grade, group = (self.profile.roles.get(role) for role in ("grade", "grade_group"))
+        if grade and group and grade.name in typed and self.profile.grade_groups:
+            groups = {member: name for name, members in self.profile.grade_groups.items() for member in members}
+            found = Lookup(groups.get, pl.String())(typed[grade.name])
+            typed[group.name] = (
+                found.fill_null(typed[group.name]) if group.name in typed and found.has_nulls() else found
+            )
+        return typed
+
+    def for_scoring(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """A listing is taken as issued in the month that it was listed."""
+        if self.layout.kind is not Kind.LISTINGS:
+            return frame
+        roles = {role: column.name for role, column in self.profile.roles.items()}
+        if "issued" in roles and roles["listed"] in frame:
+            frame = frame.with_columns(frame[roles["listed"]].alias(roles["issued"]))
+        amount, funded, left = map(roles.get, ("amount", "funded_amount", "left_to_fund"))
+        if amount and funded and left and amount in frame and funded in frame and left not in frame:
+            frame = frame.with_columns((frame[amount] - frame[funded]).clip(0).alias(left))
         return frame
 
-    def _column(self, batch: pl.DataFrame, column: Column) -> pl.Series:
-        cells = batch[column.name]
+    def convert(self, batch: pl.DataFrame) -> pl.DataFrame:
+        self._first = batch if self._first is None else self._first
+        return self._frame({name: self.column(name, batch) for name in self.read}, batch)
+
+    def _frame(self, typed: Typed, batch: pl.DataFrame) -> pl.DataFrame:
+        typed = self.completed(typed, batch)
+        return pl.DataFrame({name: typed[name] for name in self.profile.stored if name in typed} | {LINE: batch[LINE]})
+
+    def column(self, name: str, batch: pl.DataFrame) -> pl.Series:
+        column = self.profile.columns[name]
+        first, *others = (self._typed(column, place, batch) for place in self.read[name])
+        for other in others:
+            first = first.fill_null(other) if first.has_nulls() else first
+        return first
+
+    def refusal(self, column: Column, place: int, batch: pl.DataFrame, error: BadValue) -> BadFile:
+        cells = batch[str(place)]
+        found = cells.cast(pl.String) == error.text if isinstance(error.text, str) else cells == error.text
+        where = f"{self.cells.row_word} {batch[LINE][found.arg_max() or 0]}, column {self.layout.header[place]}"
+        key = "" if self.profile.built_in else error.key.format(f"columns.{column.name}")
+        return BadFile(f"{where}: {shown(error.text)} {error.reason}" + (key and f" Or edit {key} in profile.toml."))
+
+    def _typed(self, column: Column, place: int, batch: pl.DataFrame) -> pl.Series:
+        cells, key = batch[str(place)], (column.name, place)
         if cells.null_count() == len(cells):
-            return cells.cast(column.dtype)
+            return pl.Series(dtype=column.dtype).clear(len(cells))
         try:
-            if column.is_date and cells.head(100).str.contains(":", literal=True).any():
+            if key not in self._lookups and (read := self._reader(column, place)):
+                read = with_codes(column, read)
+                self._lookups[key] = Lookup(read if self.strict else or_none(read), column.dtype)
+            if column.is_date and _has_times(cells):
                 cells = cells.str.replace(TIME_OF_DAY, "")  # Or every time stamp would be a distinct text.
-            if column.is_date:
-                return self._dates(cells, column)
-            if column.name in self._glossaries:
-                return self._glossaries[column.name].look_up(cells)
-            return self._numbers(cells, column) if column.is_number else self._ids(cells)
+            if key in self._lookups:
+                return self._lookups[key](cells)
+            if column.type is Type.TEXT:
+                return _texts(column, cells.cast(pl.String))
+            values = self._in_proved_unit(column, place, self.numbers(column, place, batch), batch)
+            return units.checked(column, cells, values, dict(self.decimals).get(column.type), self.strict)
         except BadValue as error:
-            line = batch[LINE].filter(cells == error.text)[0]
-            raise self._at(line, column.name, error.text, error.reason) from error
+            raise self.refusal(column, place, batch.with_columns(cells), error) from error
 
-    def _at(self, line: int, name: str, text: str, reason: str) -> BadFile:
-        return BadFile(f"{self.row_word} {line}, column {self.layout.heading(name)}: {shown(text)} {reason}")
+    def _reader(self, column: Column, place: int) -> Read | None:
+        if not column.is_date:
+            return self.word_reader(self.profile, column, self.layout.header[place])
+        order = column.date_format
+        if order is None:
+            order = _only(set().union(*self._orders.values()))
+        elif order in (DAY_FIRST, MONTH_FIRST) and self._orders.get(place, set()) - {order}:
+            order = None  # The file contradicts the profile, so only the dates that speak for themselves are read.
+        return date_reader(column, order)
 
-    def _day(self, text: str) -> object:
-        return parse_date(re.sub(TIME_OF_DAY, "", text), self.habits.order)
+    def _in_proved_unit(self, column: Column, place: int, values: np.ndarray, batch: pl.DataFrame) -> np.ndarray:
+        other, cells, key = units.other_unit(column), batch[str(place)], (column.name, place)
+        if not other or self.request or not self.strict:
+            return values
+        if not self._converted.get(key) and not ((values > 0) & (values >= other.low) & (values <= other.high)).any():
+            return values
+        bare = units.is_bare(cells)
+        sizes = values[bare & (values > 0)]
+        doubted = other.suggested_by(sizes)
+        if key not in self._converted and len(sizes):
+            proved = doubted and self.in_other_unit(column, np.where(bare, values, np.nan), batch)
+            if proved is None and self._is_enough(column, sizes):
+                first = bare & (values > 0) & (values >= other.low) & (values <= other.high)
+                refuse_first(cells, first, other.reason, "{}.unit or .typical")
+            self._converted[key] = bool(proved)
+        elif len(sizes) >= _MIN_TO_CONTRADICT and doubted != self._converted[key]:
+            refuse_first(cells, bare & (values > 0), "begins a mix of two units in its column. Use one throughout.")
+        if self._converted.get(key):
+            return units.without_codes(column, np.where(bare, values * other.factor, values))
+        return values
 
-    def _dates(self, cells: pl.Series, column: Column) -> pl.Series:
-        days = self._glossaries[column.name].look_up(cells)
-        if self.layout.heading(column.name).lower() == "issue_d":
-            refuse_years_as_days(cells, days)
-        # Five times as fast as month_start.
-        return (days.to_physical() - days.dt.day() + 1).cast(pl.Date) if column.type is Type.MONTH else days
+    def _is_enough(self, column: Column, sizes: np.ndarray) -> bool:
+        """Whether these values are reason to refuse. A lone odd one is, where much hangs on it or nothing vouches."""
+        if column.type is Type.MONEY:
+            return len(sizes) >= MIN_TO_DOUBT or column.scale > 1
+        percents = sum(self.profile.columns[name].type is Type.PERCENT for name in self.layout.places)
+        alone = column.required or column.role or percents == 1
+        return column.role == "term" or bool((len(sizes) >= MIN_TO_DOUBT or alone) and (sizes != 1).any())
 
-    def _ids(self, cells: pl.Series) -> pl.Series:
-        if cells.cast(pl.UInt64, strict=False).null_count() == cells.null_count():
-            return cells.str.strip_chars()
-        ids = cells.str.strip_chars().str.replace(r"^(\d+)[.,]0{1,2}$", "$1")
-        grouped = ids.str.contains(r"^\d{1,3}([.,' \u00a0\u202f’]\d{3})+$")
-        ids = ids.str.replace_all(r"\D", "").zip_with(grouped, ids).str.replace_all("\0", "", literal=True)
-        if (rounded := ids.str.contains(r"^\d[.,]\d+[eE]\+\d+$")).any():
+    def _texts_of(self, test: str) -> dict[int, pl.Series]:
+        """The first batch's cells, for the columns of numbers or of dates that came as text."""
+        assert self._first is not None
+        places = (p for name, places in self.read.items() if getattr(self.profile.columns[name], test) for p in places)
+        found = {place: self._first[str(place)] for place in places}
+        return {place: cells for place, cells in found.items() if cells.dtype == pl.String}
+
+    @cached_property
+    def _marks(self) -> dict[int, str | None]:
+        """A column's own cells decide, then the other columns', then the profile and what is usual for the format."""
+        if self.request:
+            return {}
+        texts = self._texts_of("is_number")
+        marked = pl.all().filter(pl.all().str.contains_any([".", ","])).head(50 * _SAMPLE).unique(maintain_order=True)
+        samples = pl.DataFrame({str(place): cells for place, cells in texts.items()}).select(
+            marked.head(_SAMPLE).implode()
+        )
+        proved = {place: decimal_marks(samples[str(place)][0]) for place in texts}
+        everywhere = set().union(*proved.values(), "." * self.cells.typed)
+        declared = self.profile.decimal_mark
+        # In a file with commas between its cells, a decimal comma would have shown itself.
+        usual = {self.cells.usual_mark or declared, declared or self.cells.usual_mark}
+        return {place: _only(proved[place] or everywhere or usual) for place in texts}
+
+    @cached_property
+    def _orders(self) -> dict[int, set[str]]:
+        texts = {} if self.request else self._texts_of("is_date")
+        return {place: self.date_orders(cells.drop_nulls().unique()) for place, cells in texts.items()}
+
+
+def _has_times(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and len(cells) > 100 and ":" in "".join(cells.drop_nulls().head(20))
+
+
+def _texts(column: Column, cells: pl.Series) -> pl.Series:
+    if not column.unknown and cells.cast(pl.UInt64, strict=False).null_count() == cells.null_count():
+        return cells.str.strip_chars()
+    texts = cells.str.strip_chars().str.replace_all("\0", "", literal=True)
+    if column.role == "id":  # A spreadsheet or pandas may have taken it for a number.
+        texts = texts.str.replace(r"^(\d+)[.,]0{1,2}$", "$1")
+        if (grouped := texts.str.contains(r"^\d{1,3}([.,' \u00a0\u202f’]\d{3})+$")).any():
+            texts = texts.str.replace_all(r"\D", "").zip_with(grouped, texts)
+        if (rounded := texts.str.contains(r"^\d[.,]\d+[eE]\+\d+$")).any():
             refuse_first(
                 cells, rounded, "is an id that a spreadsheet has rounded. Export ids as text, or leave them out."
             )
-        blanks = [text for text in ids.filter(ids.str.len_chars() <= 4).unique().drop_nulls() if is_blank(text)]
-        return ids.replace(blanks, None) if blanks else ids
-
-    def _numbers(self, cells: pl.Series, column: Column) -> pl.Series:
-        values = parse_numbers(cells, self.habits.marks.get(column.name, "."))
-        if column.type is Type.PERCENT:
-            values = self._in_percent(cells, values, column.name)
-        if column.name in ("amount", "income"):
-            refuse_lost_thousands(cells, values)
-        values = values.round(_DECIMALS[column.type])
-        if codes := _UNKNOWN_CODES.get(column.name):
-            values = values.set(values.is_in(codes).fill_null(False), None)
-        low, high = max(column.limits[0], -_LARGEST), min(column.limits[1], _LARGEST)
-        if (outside := ~values.is_between(low, high)).any():
-            unit = f" {column.unit}" if column.unit else ""
-            refuse_first(cells, outside, f"is not between {low:,.0f} and {high:,.0f}{unit}. Correct it.")
-        return values.cast(column.dtype)
-
-    def _in_percent(self, cells: pl.Series, values: pl.Series, name: str) -> pl.Series:
-        unsigned = ~cells.str.contains("%", literal=True)
-        bare = values.filter(unsigned)
-        verdict = look_like_fractions(name, bare)
-        fractions = self.habits.fractions
-        if name not in fractions and (bare > 0).any():
-            verdict = self._likely_fractions(name) if verdict is None else verdict
-            if verdict is None:
-                reason = "could be a percentage or a fraction. Write it with a percent sign, as in 0.5% or 50%."
-                refuse_first(cells, unsigned & (values > 0), reason)
-            fractions[name] = verdict
-        elif not self.habits.declared and (bare > 0).sum() >= _ENOUGH_TO_DOUBT and verdict != fractions[name]:
-            refuse_first(cells, unsigned & (values > 0), "begins a mix of fractions and percentages. Use one form.")
-        return (values * 100).zip_with(unsigned, values) if fractions.get(name) else values
-
-    def _likely_fractions(self, name: str) -> bool | None:
-        """For a column with too few values to speak for itself."""
-        if name == "dti":  # In Lending Club's own wide layouts it has no sign for a spreadsheet to act on.
-            return False if len(self.layout.positions) >= _WIDE else None
-        return self.habits.fractions.get("rate", False)
-
-    def _check_credit_dates(self, frame: pl.DataFrame, batch: pl.DataFrame) -> None:
-        """A spreadsheet may take `Dec-11` for 11 December of the current year, which loses the real year."""
-        if not {"issued", "earliest_credit"} <= set(frame.columns):
-            return
-        late = frame["earliest_credit"] > frame["issued"]
-        if late.sum() > 0.2 * len(frame):
-            line, text = batch.filter(late).select(LINE, "earliest_credit").row(0)
-            reason = f"is later than the loan. {LOST_YEARS}"
-            raise self._at(line, "earliest_credit", text, reason)
+    blanks = [text for text in texts.filter(texts.str.len_chars() <= 4).unique().drop_nulls() if is_blank(text)]
+    blanks += [code if isinstance(code, str) else f"{code:.15g}" for code in column.unknown]
+    return texts.set(texts.is_in(blanks).fill_null(False), None) if blanks else texts

@@ -3,20 +3,11 @@
 import re
 from collections.abc import Iterable
 from datetime import date, timedelta
-from enum import Enum
 
-import polars as pl
+from loanforest.lending.readers.errors import BadValue
+from loanforest.lending.readers.text import folded, is_blank
 
-from loanforest.lending.readers.cells import is_blank
-from loanforest.lending.readers.errors import BadValue, refuse_first
-from loanforest.lending.readers.layouts import folded
-
-
-class Order(Enum):
-    MONTH_FIRST = "month first"
-    DAY_FIRST = "day first"
-
-
+DAY_FIRST, MONTH_FIRST = "day first", "month first"
 # A spreadsheet writes month names in its owner's language: English, then German, French, Spanish and their kin.
 _MONTH_NAMES = (
     "jan ene gen jän",
@@ -34,23 +25,26 @@ _MONTH_NAMES = (
 )
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 TIME_OF_DAY = r"[T ]+[0-9]{1,2}:[0-9]{2}.*$"
-LOST_YEARS = "A spreadsheet may have replaced the years: use the original file."
+_FILLERS = ("m", "de", "年", "月", "日", "년", "월", "일")  # 2011M12, 1 de mayo de 2011, 2011年12月
 _PARTS = re.compile(r"([0-9]{1,8})(?:st|nd|rd|th)?|([^\W\d_]+)")
-_NUMERIC = re.compile(r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?(?:[0-9]{2}|[0-9]{4})")
+_NUMERIC = re.compile(r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{2}|[0-9]{4})")
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
-def date_orders(texts: Iterable[str], months_only: bool) -> set[Order]:
-    """The orders of day and month that one column's cells prove to be in use."""
-    found = [match for text in texts if (match := _NUMERIC.fullmatch(text.strip()))]
-    firsts, seconds = {int(match[1]) for match in found}, {int(match[3]) for match in found}
-    orders = set()
-    # A spreadsheet turns `Dec-2011` into the first of that month, so a part that is always 1 is the day.
-    if max(firsts, default=0) > 12 or (months_only and firsts == {1} and len(seconds) > 1):
-        orders.add(Order.DAY_FIRST)
-    if max(seconds, default=0) > 12 or (months_only and seconds == {1} and len(firsts) > 1):
-        orders.add(Order.MONTH_FIRST)
-    return orders
+def date_orders(texts: Iterable[str]) -> set[str]:
+    """The orders of day and month that these cells prove to be in use."""
+    found = [_NUMERIC.fullmatch(re.sub(TIME_OF_DAY, "", text.strip())) for text in texts]
+    dates = {(int(match[1]), int(match[3]), match[4]) for match in found if match}
+    firsts, seconds, years = ({parts[place] for parts in dates} for place in range(3))
+    # A spreadsheet turns `Dec-2011` into the first of that month. Read the other way, a column of such dates has a
+    # lender that works only in the first twelve days of January, year after year.
+    yearly = len(years) > 1 and len(firsts | seconds) >= 5
+    orders = {DAY_FIRST: (firsts, seconds), MONTH_FIRST: (seconds, firsts)}
+    return {
+        order
+        for order, (days, months) in orders.items()
+        if max(days, default=0) > 12 or (yearly and days == {1} and max(months) <= 12)
+    }
 
 
 def _year(digits: str) -> int:
@@ -69,7 +63,7 @@ def _with_month_name(name: str, numbers: list[str]) -> date:
     return date(_year(year), month, int(day))
 
 
-def _all_digits(text: str, numbers: list[str], order: Order | None) -> date:
+def _all_digits(text: str, numbers: list[str], order: str | None) -> date:
     match [len(number) for number in numbers]:
         case [5]:
             return _SPREADSHEET_EPOCH + timedelta(days=int(numbers[0]))
@@ -82,32 +76,29 @@ def _all_digits(text: str, numbers: list[str], order: Order | None) -> date:
             return date(int(numbers[1]), int(numbers[0]), 1)
     first, second, last = numbers
     if order is None and "." in text:
-        order = Order.DAY_FIRST
+        order = DAY_FIRST
     if order is None and int(first) != int(second) and max(int(first), int(second)) <= 12:
-        raise BadValue(text, "could have the day or the month first. Write dates as YYYY-MM-DD.")
-    day_first = order is Order.DAY_FIRST or (order is None and int(first) > 12)
+        raise BadValue(text, "could have the day or the month first. Write dates as YYYY-MM-DD.", "{}.date_format")
+    day_first = order == DAY_FIRST or (order is None and int(first) > 12)
     return date(_year(last), *map(int, (second, first) if day_first else (first, second)))
 
 
-def parse_date(text: str, order: Order | None) -> date | None:
-    """`text` has no time of day. `order` settles dates such as `01/02/2011`."""
+def parse_date(text: str, date_format: str | None = None) -> date | None:
+    """`date_format` is the profile's. It settles dates such as `01/02/2011`, and counts of days."""
     if is_blank(text):
         return None
-    parts = _PARTS.findall(re.sub(r"^([0-9]{5,8})[.,][0-9]+$", r"\1", folded(text)))  # A fraction is the time.
+    bare = folded(re.sub(TIME_OF_DAY, "", text))
+    epoch = (date_format or "").partition("days since ")[2]
+    order = None if epoch else date_format
+    parts = _PARTS.findall(re.sub(r"^([0-9]{5,8})[.,][0-9]+$", r"\1", bare))  # A fraction is the time.
     numbers = [number for number, _ in parts if number]
-    words = [word for _, word in parts if word and word != "m"]  # Statistics offices write 2011M12.
+    words = [word for _, word in parts if word and word not in _FILLERS]
     try:
-        day = _with_month_name(words[-1], numbers) if words else _all_digits(text, numbers, order)
-    except (KeyError, IndexError, ValueError) as error:
-        hint = f" with the {order.value}, as elsewhere in the file" if order and not words else ""
-        raise BadValue(text, f"is not a date{hint}. Write it as Dec-2011 or 2011-12-31.") from error
-    if not 1900 <= day.year <= date.today().year + 1:
-        raise BadValue(text, f"reads as a date in the year {day.year}. Correct it or leave the cell empty.")
+        if epoch and (count := re.fullmatch(r"(-?[0-9]{1,6})(?:[.,][0-9]*)?", bare)):
+            day = date.fromisoformat(epoch) + timedelta(days=int(count[1]))
+        else:
+            day = _with_month_name(words[-1], numbers) if words else _all_digits(text, numbers, order)
+    except (KeyError, IndexError, ValueError, OverflowError) as error:
+        hint = f" with the {order}" if order and not words else ""
+        raise BadValue(text, f"is not a date{hint}. Write it as 2011-12-31 or Dec-2011.", "{}.date_format") from error
     return day
-
-
-def refuse_years_as_days(cells: pl.Series, issued: pl.Series) -> None:
-    """Lending Club's files run from 2007 to 2020. A spreadsheet may take `Dec-11` for 11 December of this year."""
-    mistaken = (issued.dt.year() > 2020) & issued.dt.day().is_between(7, 20)
-    if mistaken.any() and mistaken.all():
-        refuse_first(cells, mistaken, f"looks like a month and year taken for a day and month. {LOST_YEARS}")

@@ -1,117 +1,170 @@
 """Finds the header among a file's first rows, and tells from it what the file holds."""
 
 import re
-import unicodedata
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from itertools import zip_longest
+from functools import cached_property
 
+from loanforest.lending.profile import Known, Profile, Type
 from loanforest.lending.readers.errors import BadFile, shown
-from loanforest.models.columns import COLUMNS, LOAN_COLUMNS, REJECTION_COLUMNS, UNEMPLOYMENT_COLUMNS
+from loanforest.lending.readers.text import LOST, NOT_UTF8, plain
 
 HEAD_ROWS = 50  # How far down a header is looked for.
+MAX_HEADINGS = 2000
 SYNTHETIC_MARK = "Synthetic (Loanforest)"  # In a free-text cell of every sample row, so it survives any export.
-NO_HEADER = (
-    "no header with Lending Club's column names was found. Expected loans (loan_amnt, issue_d, ...), rejections "
-    "(Amount Requested, Application Date, ...), listings, or unemployment (state, month, rate)."
-)
+UNNAMED = re.compile(r"(Unnamed: \d+|\.\.\.\d+|__index_level_\d+__)?")  # as pandas and R head a table's row numbers
+Rows = Sequence[Sequence[str]]
 
 
 class Kind(StrEnum):
-    LOANS = "loans"
+    LOANS = "loans"  # Also a book with decisions, and any plain table of applications.
     REJECTIONS = "rejections"
-    LISTINGS = "listings"  # Also any plain table of applications.
+    LISTINGS = "listings"
     UNEMPLOYMENT = "unemployment"
-
-
-_READ = {
-    Kind.LOANS: (*LOAN_COLUMNS, "left_to_fund"),
-    Kind.REJECTIONS: REJECTION_COLUMNS,
-    Kind.LISTINGS: (*LOAN_COLUMNS, "listed", "left_to_fund"),
-    Kind.UNEMPLOYMENT: (*UNEMPLOYMENT_COLUMNS, "year"),
-}
-
-
-def folded(text: str) -> str:
-    """One form for text that looks the same."""
-    return unicodedata.normalize("NFKC", text).strip().lower()
-
-
-def plain(text: str) -> str:
-    """Text without its case, spaces and punctuation, so that `loan_amnt`, `Loan Amnt` and `loanAmnt` agree."""
-    return re.sub(r"[^a-z0-9]", "", folded(text))
-
-
-# Spelling to (rank, name). Lending Club's spellings outrank ours, which an analyst may have given to a derived column.
-_SPELLINGS = {
-    plain(spelling): (rank, column.name)
-    for column in COLUMNS.values()
-    for rank, spelling in enumerate((*column.spellings, column.name))
-}
-_SPELLINGS |= {"year": (0, "year"), "stateandarea": (0, "state"), "unemploymentrate": (0, "rate")}
-_SPELLINGS |= {"month": (-1, "month")}
-
-
-def column_named(header: str) -> str | None:
-    known = _SPELLINGS.get(plain(header))
-    return known[1] if known else None
 
 
 @dataclass(frozen=True)
 class Layout:
-    kind: Kind
     header: Sequence[str]
-    positions: dict[str, int]  # Our name for a column, to its place in the header.
+    places: dict[str, list[int]]  # A column's name, to where the header has it. The first filled cell counts.
+    score: int  # How much the row looks like a header.
+    profile: Profile | None = None
+    kind: Kind = Kind.LOANS
+    passed_over: list[str] = field(default_factory=list)
     rows_above_data: int = 0
     synthetic: bool = False
 
     def heading(self, name: str) -> str:
         """A column's name as the file spells it."""
-        return self.header[self.positions[name]].strip()
+        return self.header[self.places[name][-1]]
 
-    def only(self, names: Collection[str] | None) -> dict[str, int]:
-        return {name: place for name, place in self.positions.items() if names is None or name in names}
+    @cached_property
+    def named(self) -> list[int]:
+        return [place for place, heading in enumerate(self.header) if not UNNAMED.fullmatch(heading)]
 
-
-def _kind(names: Collection[str]) -> Kind:
-    if "amount" not in names and {"state", "month", "rate"} <= set(names):
-        return Kind.UNEMPLOYMENT
-    if "issued" in names:
-        return Kind.LOANS
-    if "applied" in names and "term" not in names:
-        return Kind.REJECTIONS
-    return Kind.LISTINGS
+    @cached_property
+    def wordless(self) -> set[int]:
+        """Where a row of data cannot have just any word."""
+        columns = self.profile.columns if self.profile else {}
+        free = [c.name for c in columns.values() if c.type in (Type.CATEGORY, Type.TEXT) and c.role in (None, "region")]
+        return {place for name in self.places.keys() & columns.keys() - set(free) for place in self.places[name]}
 
 
-def layout_of(header: Sequence[str], rows_above_data: int = 0, synthetic: bool = False) -> Layout:
-    ranked = sorted((*_SPELLINGS[key], place) for place, key in enumerate(map(plain, header)) if key in _SPELLINGS)
-    kind = _kind({name for _, name, _ in ranked})
-    positions: dict[str, int] = {}
-    for _, name, place in ranked:
-        first = positions.setdefault(name, place) if name in _READ[kind] else place
-        if first != place and plain(header[first]) == plain(header[place]):
-            raise BadFile(f"the column {shown(header[place])} appears twice. Remove or rename one of the two.")
-    return Layout(kind, header, dict(sorted(positions.items(), key=lambda item: item[1])), rows_above_data, synthetic)
+def _distinct(header: Sequence[str]) -> list[str]:
+    """A heading's second use is `heading.1`, as in pandas."""
+    if len(header) > MAX_HEADINGS and any(header[MAX_HEADINGS:]):
+        raise BadFile(f"it has more than the limit of {MAX_HEADINGS:,} columns. Remove those that you do not need.")
+    uses: Counter[str] = Counter()
+    headings = []
+    for heading in header:
+        heading = heading.replace("\0", "").strip()
+        while heading and (earlier := uses[heading]):
+            uses[heading] += 1
+            heading = f"{heading}.{earlier}"
+        uses[heading] += 1
+        headings.append(heading)
+    return headings
 
 
-def _stacked_header(rows: Sequence[Sequence[str]]) -> list[str]:
-    """BLS spreads its header over several rows. In each column, the lowest word that we know is the name."""
-    stacks = zip_longest(*rows, fillvalue="")
-    return [next((cell for cell in reversed(stack) if column_named(cell)), stack[0] or "-") for stack in stacks]
+def _refuse_lost_letters(headings: Sequence[str]) -> None:
+    for heading in headings:
+        if LOST in heading:
+            raise BadFile(f"the heading {shown(heading)} {NOT_UTF8}")
 
 
-def find_layout(rows: Sequence[Sequence[str]]) -> Layout | None:
-    """The header is the first row that names the most known columns, and at least two."""
-    synthetic = any(SYNTHETIC_MARK in row for row in rows)
-    spelled = {cell: plain(cell) for cell in set().union(*rows)}
-    spellings = [set(map(spelled.__getitem__, row)) for row in rows]
-    for index, row in enumerate(spellings):
-        if "stateandarea" in row:
-            stack = rows[index : index + 4]
-            return layout_of(_stacked_header(stack), index + len(stack))
-    known = [len({_SPELLINGS[spelling][1] for spelling in row & _SPELLINGS.keys()}) for row in spellings]
-    if max(known, default=0) < 2:
+class Headings:
+    """Finds a header with no profile to go by, and reads every column that has a name."""
+
+    missing = "no header was found. Put the columns' names in the first row."
+
+    def knows(self, heading: str) -> bool:
+        return True
+
+    def layout(self, header: Sequence[str], mixed: bool = False) -> Layout:
+        header = _distinct(header)
+        _refuse_lost_letters(header)
+        places = {heading: [place] for place, heading in enumerate(header) if not UNNAMED.fullmatch(heading)}
+        return Layout(header, places, sum(bool(re.fullmatch(r"[^;\t|]*[^\W\d][^;\t|]*", name)) for name in places))
+
+    def _header_row(self, rows: Rows) -> int | None:
+        """The first row that is about as full as any, if it is mostly words."""
+        filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+        most = max(filled, default=0)
+        for index, (row, count) in enumerate(zip(rows, filled, strict=True)):
+            if count >= 2 and (count >= 0.75 * most or (count == most - 1 and not row[0])):
+                return index if 2 * sum(bool(re.search(r"[^\W\d]", cell)) for cell in row) > count else None
         return None
-    index = known.index(max(known))
-    return layout_of(rows[index], index + 1, synthetic)
+
+    def find(self, rows: Rows) -> Layout | None:
+        index = self._header_row(rows)
+        if index is None:
+            return None
+        synthetic = any(SYNTHETIC_MARK in row for row in rows)
+        return replace(self.layout(rows[index]), rows_above_data=index + 1, synthetic=synthetic)
+
+
+class DeclaredHeadings(Headings):
+    """Finds the profile's columns: by their exact spelling, or else whatever the case, spaces and punctuation."""
+
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self._exact: dict[str, list[tuple[str, int]]] = defaultdict(list)
+        self._plain: dict[str, list[tuple[str, int]]] = defaultdict(list)
+        for name, column in profile.columns.items():
+            # The lender's spellings outrank our name, which an analyst may have given to a column of their own.
+            for rank, spelling in enumerate((*column.instead, *column.headings, name), -len(column.instead)):
+                self._exact[spelling.strip()].append((name, rank))
+                self._plain[plain(spelling)].append((name, rank))
+        self._plain.pop("", None)
+        examples = ", ".join((*column.headings, name)[0] for name, column in list(profile.stored.items())[:3])
+        self.missing = f"no header with the profile's columns ({examples}, ...) was found. Check the file."
+
+    def _matches(self, heading: str) -> list[tuple[str, int]]:
+        return self._exact.get(heading) or self._plain.get(plain(heading), [])
+
+    def knows(self, heading: str) -> bool:
+        return any(name in self.profile.stored for name, _ in self._matches(heading.strip()))
+
+    def _header_row(self, rows: Rows) -> int | None:
+        """The first row that names the most columns: at least two, unless the profile has hardly more."""
+        names = {cell: {name for name, _ in self._matches(cell.strip())} for cell in set().union(*rows)}
+        known = [len(set().union(*map(names.__getitem__, row))) for row in rows]
+        return known.index(max(known)) if max(known, default=0) >= 1 + (len(self.profile.stored) > 3) else None
+
+    def layout(self, header: Sequence[str], mixed: bool = False) -> Layout:
+        """`mixed` rows are JSON objects, each of which may use another spelling."""
+        found: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        distinct, passed_over = _distinct(header), []
+        for place, heading in enumerate(distinct):
+            matches = self._exact.get(heading) or self._matches(header[place].strip())
+            for name, rank in dict(reversed(matches)).items():
+                found[name].append((rank, place))
+            if not matches and not UNNAMED.fullmatch(heading):
+                passed_over.append(heading)
+        places = {}
+        for name in filter(found.__contains__, self.profile.stored):
+            ranks, order = zip(*sorted(found[name]), strict=True)
+            places[name] = list(order if mixed else order[: sum(rank < 0 for rank in ranks) + 1])
+            for rank, place in zip(ranks[1:], order[1:], strict=True):
+                if not mixed and ranks.count(rank) > 1 and rank in ranks[: len(places[name])]:
+                    raise BadFile(f"the column {shown(header[place])} appears twice. Remove or rename one of the two.")
+        if not all(name in places or "".join((name, *c.headings)).isascii() for name, c in self.profile.stored.items()):
+            _refuse_lost_letters(passed_over)
+        return Layout(distinct, places, len(found), self.profile, self._kind(places), passed_over)
+
+    def unpublished(self, layout: Layout) -> list[str]:
+        """The headings passed over that suggest another lender's file. Only a built-in lender's are all known."""
+        return []
+
+    def _kind(self, names: dict[str, list[int]]) -> Kind:
+        rejections = self.profile.rejections
+        others = [self.profile.columns[name] for name in names if name not in rejections]
+        roles = {column.role for column in others}
+        if roles & {"issued", "decision", "status"} or any(column.known is Known.OUTCOME for column in others):
+            return Kind.LOANS
+        if "listed" in roles:
+            return Kind.LISTINGS
+        dated = all(name in names for name in self.profile.names("applied") if name in rejections)
+        return Kind.REJECTIONS if rejections and dated and not roles & {"rate", "grade"} else Kind.LOANS

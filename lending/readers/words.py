@@ -1,138 +1,132 @@
-"""Categories and worded numbers, each brought to one spelling. Every function reads one non-blank cell."""
+"""Columns of words and dates, whose few distinct texts are each read once, however many batches hold them."""
 
-import re
-from collections.abc import Callable, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Iterable
+from datetime import date
+from typing import Any
 
-from loanforest.lending.readers.errors import BadValue
-from loanforest.lending.readers.layouts import folded, plain
-from loanforest.models.columns import GRADES, SUB_GRADES
+import polars as pl
 
-T = TypeVar("T")
+from loanforest.lending.profile import Column, Profile, Type
+from loanforest.lending.readers.dates import parse_date
+from loanforest.lending.readers.errors import BadValue, shown
+from loanforest.lending.readers.text import LOST, NOT_UTF8, category, is_blank, word_key
 
-_STATE_NAMES = """AL Alabama, AK Alaska, AZ Arizona, AR Arkansas, CA California, CO Colorado, CT Connecticut,
-DE Delaware, DC District of Columbia, FL Florida, GA Georgia, HI Hawaii, ID Idaho, IL Illinois, IN Indiana, IA Iowa,
-KS Kansas, KY Kentucky, LA Louisiana, ME Maine, MD Maryland, MA Massachusetts, MI Michigan, MN Minnesota,
-MS Mississippi, MO Missouri, MT Montana, NE Nebraska, NV Nevada, NH New Hampshire, NJ New Jersey, NM New Mexico,
-NY New York, NC North Carolina, ND North Dakota, OH Ohio, OK Oklahoma, OR Oregon, PA Pennsylvania, RI Rhode Island,
-SC South Carolina, SD South Dakota, TN Tennessee, TX Texas, UT Utah, VT Vermont, VA Virginia, WA Washington,
-WV West Virginia, WI Wisconsin, WY Wyoming"""
-STATES = {plain(entry.strip()[2:]): entry.strip()[:2] for entry in _STATE_NAMES.split(",")}
-
-_OUTSIDE_POLICY = "doesnotmeetthe"
-_STATUSES = {
-    **dict.fromkeys(("current", "issued"), "current"),
-    **dict.fromkeys(("grace", "ingraceperiod", "late1630days"), "grace"),
-    **dict.fromkeys(("late", "late31120days"), "late"),
-    **dict.fromkeys(("default", "defaulted"), "default"),
-    **dict.fromkeys(("paid", "fullypaid"), "paid"),
-    "chargedoff": "charged_off",
+MAX_LENGTH = 200
+Read = Callable[[str], Any]
+YES_NO = {
+    **dict.fromkeys(("1", "yes", "y", "t", "ja", "oui", "si", "sí", "sim", "wahr", "vrai", "verdadero"), True),
+    **dict.fromkeys(("0", "no", "n", "f", "nein", "nee", "non", "não", "falsch", "faux", "falso"), False),
 }
-# Early files also list loans that were never issued. They have no issue date either.
-_NOT_ISSUED = {"inreview", "infunding", "issuing", "notyetissued", "expired", "removed", "withdrawnbyapplicant"}
-
-# Listings give the label that the borrower chose, loan files its code.
-_PURPOSES = {
-    "business": "small_business",
-    "car_financing": "car",
-    "credit_card_refinancing": "credit_card",
-    "green_loan": "renewable_energy",
-    "home_buying": "house",
-    "learning_and_training": "educational",
-    "medical_expenses": "medical",
-    "moving_and_relocation": "moving",
-    "wedding_expenses": "wedding",
-}
-_YES_NO = {
-    **dict.fromkeys(("true", "yes", "y", "1", "10"), True),
-    **dict.fromkeys(("false", "no", "n", "0", "00"), False),
-}
-_VERIFICATIONS = {
-    **{word: "verified" if yes else "not_verified" for word, yes in _YES_NO.items()},
-    **dict.fromkeys(("verified", "verifiedincome"), "verified"),
-    **dict.fromkeys(("sourceverified", "verifiedincomesource"), "source_verified"),
-    "notverified": "not_verified",
-}
-_JOINT = {**_YES_NO, "joint": True, "jointapp": True, "individual": False, "directpay": False}
 
 
-def _one_of(meanings: Mapping[str, T], expected: str) -> Callable[[str], T]:
-    def read(text: str) -> T:
-        if plain(text) not in meanings:
-            raise BadValue(text, f"is not {expected}. Correct it or leave the cell empty.")
-        return meanings[plain(text)]
+def _among(words: Iterable[str], otherwise: Read) -> Read:
+    """Spelled as listed. A listed word is never a blank: `None` may be a kind of collateral."""
+    exact = {word.strip(): word for word in words}
+    loose = {word_key(word): word for word in reversed(exact.values())}
+
+    def read(text: str) -> Any:
+        if LOST in text:
+            raise BadValue(text, NOT_UTF8)
+        return exact.get(text.strip()) or loose.get(word_key(text)) or (None if is_blank(text) else otherwise(text))
 
     return read
 
 
-def snake_case(text: str) -> str | None:
-    return "_".join(re.findall(r"[^\W_]+", folded(text))) or None
+def _only(words: Iterable[str], what: str, key: str) -> Read:
+    words = list(words)
+    listed = ", ".join(map(shown, words if len(words) <= 8 else words[:3])) + (
+        f" to {shown(words[-1])}" * (len(words) > 8)
+    )
+
+    def refuse(text: str) -> None:
+        raise BadValue(text, f"is not a {what} ({listed}). Correct it.", key)
+
+    return _among(words, refuse)
 
 
-def purpose(text: str) -> str | None:
-    code = snake_case(text)
-    return code and _PURPOSES.get(code, code)
+def _flag(text: str) -> bool | None:
+    if (found := YES_NO.get(word_key(text))) is None and not is_blank(text):
+        raise BadValue(text, "is not yes or no. Correct it or leave the cell empty.", "{}.aliases")
+    return found
 
 
-def status(text: str) -> str | None:
-    word = plain(text).rpartition("status")[2]
-    if word not in _STATUSES and word not in _NOT_ISSUED:
-        raise BadValue(text, "is not a loan status such as Current, Fully Paid or Charged Off. Correct it.")
-    return _STATUSES.get(word)
+def date_reader(column: Column, date_format: str | None) -> Read:
+    # A date with a role has passed. Another, such as a maturity, may lie far ahead.
+    first, last = (1950, date.today().year + 1) if column.role else (1900, date.today().year + 100)
+
+    def read(text: str) -> date | None:
+        day = parse_date(text, date_format)
+        if day and not first <= day.year <= last:
+            reason = f"reads as a date in the year {day.year}. Correct it or leave the cell empty."
+            raise BadValue(text, reason, "{}.date_format" if text.strip().isdigit() else "{}.unknown")
+        return day.replace(day=1) if day and column.type is Type.MONTH else day
+
+    return read
 
 
-def in_policy(status: str) -> bool:
-    return not plain(status).startswith(_OUTSIDE_POLICY)
+def listed_reader(profile: Profile, column: Column) -> Read:
+    """For a flag or a category."""
+    if column.type is Type.FLAG:
+        return _flag
+    if column.values:
+        return _only((word for words in column.values.values() for word in words), f"known {column.role}", "{}.values")
+    if column.role == "grade" and profile.grades:
+        return _only(
+            profile.grades, column.label.lower() if column.label.endswith("grade") else "known grade", "grades"
+        )
+    if column.role == "grade_group" and profile.grade_groups:
+        return _only(profile.grade_groups, "known grade", "grade_groups")
+    return _among((choice if isinstance(choice, str) else category(str(choice)) for choice in column.choices), category)
 
 
-def state_or_none(text: str) -> str | None:
-    word = plain(text)
-    return word.upper() if re.fullmatch(r"[a-z]{2}", word) else STATES.get(word)
+def with_codes(column: Column, read: Read) -> Read:
+    """The same, but for the column's `unknown` codes and `aliases`."""
+    codes = {word_key(text): meaning for text, meaning in column.aliases.items()}
+    codes |= {word_key(str(code)): "" for code in column.unknown}
+
+    def decoded(text: str) -> Any:
+        if len(text) > MAX_LENGTH and len(text.strip()) > MAX_LENGTH:
+            raise BadValue(text, "is too long for this column. Correct it or leave the cell empty.")
+        return read(codes.get(word_key(text), text) if codes else text)
+
+    return decoded
 
 
-def state(text: str) -> str:
-    if code := state_or_none(text):
-        return code
-    raise BadValue(text, "is not a US state. Use its name or its two letters.")
+class Lookup:
+    def __init__(self, read: Read, dtype: pl.DataType) -> None:
+        self._read, self._dtype = read, dtype
+        self._known: tuple[pl.Enum, pl.Series] | None = None
+
+    def __call__(self, cells: pl.Series) -> pl.Series:
+        if len(cells) <= 100:
+            return self._values(cells)
+        if cells.dtype != pl.String:
+            distinct = cells.drop_nulls().unique(maintain_order=True)
+            return cells.replace_strict(distinct, self._values(distinct), default=None, return_dtype=self._dtype)
+        texts, values = self._known or (pl.Enum([]), pl.Series(dtype=self._dtype))
+        codes = cells.cast(texts, strict=False)
+        if codes.null_count() > cells.null_count():
+            new = cells.filter(codes.is_null()).drop_nulls().unique(maintain_order=True)
+            texts, values = (
+                pl.Enum(pl.concat([texts.categories, new])),
+                pl.concat([values, self._values(new)], rechunk=True),
+            )
+            self._known, codes = (texts, values), cells.cast(texts)
+        return values.gather(codes.to_physical())
+
+    def _values(self, cells: pl.Series) -> pl.Series:
+        found: dict[object, object] = {None: None}
+        for cell in (each := cells.to_list()):
+            try:
+                found[cell] = found[cell] if cell in found else self._read(str(cell))
+            except BadValue as error:
+                raise BadValue(cell, error.reason, error.key) from None
+        return pl.Series([found[cell] for cell in each], dtype=self._dtype)
 
 
-def zip_code(text: str) -> str | None:
-    """The first three digits, as Lending Club publishes them. A spreadsheet drops leading zeros."""
-    digits = re.match(r"[0-9]+", text.strip())
-    return f"{digits[0].zfill(3 if len(digits[0]) <= 3 else 5)[:3]}xx" if digits else None
+def __getattr__(name: str) -> Any:  # until app/api/inputs.py uses value_reader
+    if name == "READERS":
+        from loanforest.lending.lendingclub.words import READERS
 
-
-def term(text: str) -> int:
-    found = re.fullmatch(r"([0-9]{1,3})(?:[.,]0*)?[\s-]*(m|mos?|mths|months?|y|yrs?|years?)?", folded(text))
-    if not found or not int(found[1]):
-        raise BadValue(text, "is not a term. Write it in months, such as 36.")
-    in_years = (found[2] or "").startswith("y") or (not found[2] and int(found[1]) in (3, 5))
-    return int(found[1]) * (12 if in_years else 1)
-
-
-def employment(text: str, in_months: bool) -> int:
-    """Whole years, from 0 to 10 or more. `in_months` is the unit of a bare number."""
-    pattern = r"(<|less than|under)?\s*([0-9]{1,3})(?:[.,][0-9]*)?\s*\+?\s*(years?|yrs?|months?)?\s*\+?"
-    found = re.fullmatch(pattern, folded(text))
-    if not found:
-        raise BadValue(text, "is not a length of employment such as '3 years' or '< 1 year'. Correct it.")
-    number = max(int(found[2]) - bool(found[1]), 0)
-    return min(number // 12 if (found[3].startswith("m") if found[3] else in_months) else number, 10)
-
-
-# Texts that would otherwise count as blank. Having no home is a real answer, and too rare to stand alone.
-NOT_BLANK = {"home_ownership": {"NONE": "other"}}
-
-READERS: dict[str, Callable[[str], object]] = {
-    "grade": _one_of({plain(grade): grade for grade in GRADES}, "a grade from A to G"),
-    "home_ownership": snake_case,
-    "in_policy": _one_of(_YES_NO, "true or false"),
-    "joint": _one_of(_JOINT, "Individual or Joint"),
-    "purpose": purpose,
-    "state": state,
-    "status": status,
-    "sub_grade": _one_of({plain(grade): grade for grade in SUB_GRADES}, "a sub-grade from A1 to G5"),
-    "term": term,
-    "verification": _one_of(_VERIFICATIONS, "Verified, Source Verified or Not Verified"),
-    "zip": zip_code,
-}
+        return READERS
+    raise AttributeError(name)

@@ -11,9 +11,9 @@ import numpy as np
 from isal import igzip
 
 from loanforest.lending import progress
+from loanforest.lending.lendingclub.headers import LOAN_HEADER, REJECTION_HEADER
 from loanforest.lending.lendingclub.synthetic import applicants
 from loanforest.lending.lendingclub.synthetic import loans as invented
-from loanforest.lending.lendingclub.synthetic.headers import LOAN_HEADER, REJECTION_HEADER
 
 MONTHS = [date(year, month, 1) for year in range(2008, 2019) for month in range(1, 13)]
 LOAN_FILE, REJECTION_FILE = "synthetic_loans.csv.gz", "synthetic_rejections.csv.gz"

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
+from loanforest.lending.lendingclub.words import STATES
 from loanforest.lending.readers.layouts import SYNTHETIC_MARK
-from loanforest.lending.readers.words import STATES
 
 _CODES = sorted(STATES.values())
 _STATE_SHARES = np.array([8.0 if code in ("CA", "FL", "NY", "TX") else 1.0 for code in _CODES])

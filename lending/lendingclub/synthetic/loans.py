@@ -9,8 +9,8 @@ from numpy.random import Generator
 
 from loanforest.lending.cashflows import amortization
 from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.lendingclub.headers import LOAN_HEADER
 from loanforest.lending.lendingclub.synthetic.applicants import draw, employment, pick, sometimes_blank, whereabouts
-from loanforest.lending.lendingclub.synthetic.headers import LOAN_HEADER
 from loanforest.lending.readers.layouts import SYNTHETIC_MARK
 
 SNAPSHOT = date(2019, 3, 1)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from loanforest.lending.readers.layouts import plain
+from loanforest.lending.readers.text import plain
 from loanforest.models.columns import COLUMNS
 from tests.conftest import ROOT
 

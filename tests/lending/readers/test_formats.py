@@ -12,7 +12,7 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from loanforest.lending.errors import UserError
-from loanforest.lending.readers import delimited
+from loanforest.lending.readers import cells, delimited
 from tests.lending.readers.made import loan, read, text
 
 ROWS = [loan(number, desc='a "note",\nover two lines') for number in range(30)]
@@ -84,7 +84,8 @@ REFUSED = {
     "'loan_amnt' appears twice": "loan_amnt,dti,loan_amnt\n1,2,3\n",
     "cut short or damaged": gzip.compress(TEXT.encode())[:-30],
     "file is cut short": zipped(a=TEXT)[:-30],
-    "empty or too short": HEADER + "\n" * 200_000,
+    "are too short": HEADER + "\nx" * 200_000,
+    "header, but no rows": HEADER + "\n" * 200_000,
     "too long for this column": text([loan(emp_length="1" + " " * 5000 + "x")]),
     "holds 2 files": zipped(a=TEXT, b=TEXT),
     "both hold data": workbook(GRID, GRID),
@@ -101,11 +102,6 @@ REFUSED = {
 def test_an_unusable_file_is_refused_with_its_cause(cause):
     with pytest.raises(UserError, match=f"^f.csv: .*{cause}"):
         read(REFUSED[cause])
-
-
-def test_a_header_alone_gives_typed_columns_and_no_rows():
-    assert read(HEADER).schema == read(TEXT).schema
-    assert read(HEADER).is_empty()
 
 
 def test_a_row_with_gaps_is_still_a_row():
@@ -141,6 +137,6 @@ def test_the_limit_on_bytes_holds_for_workbooks():
 def test_a_habit_that_changes_in_mid_file_is_refused(monkeypatch):
     monkeypatch.setattr(delimited, "HEAD_BYTES", 100)
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
-    monkeypatch.setattr(delimited, "BATCH_ROWS", 1)
-    with pytest.raises(UserError, match="mix of fractions and percentages"):
-        read("amount,dti\n" + "5000,0.25\n" * 500 + "5000,25\n" * 900)
+    monkeypatch.setattr(cells, "BATCH_ROWS", 1)
+    with pytest.raises(UserError, match="mix of two units"):
+        read("amount,dti\n" + "5000,25\n" * 500 + "5000,0.25\n" * 900)

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loanforest.lending.errors import UserError
-from loanforest.lending.readers import delimited
+from loanforest.lending.readers import cells, delimited
 from tests.lending.readers.made import loan, read, text
 from tests.lending.readers.test_formats import SAVED
 
@@ -48,7 +48,7 @@ def test_what_was_written_is_read_back_wherever_the_blocks_fall(loans, formats, 
         }
         for cents, points, month, note in loans
     ]
-    with patch.multiple(delimited, HEAD_BYTES=50, BLOCK_BYTES=block, BATCH_ROWS=1 + block % 3):
+    with patch.multiple(delimited, HEAD_BYTES=50, BLOCK_BYTES=block), patch.object(cells, "BATCH_ROWS", 1 + block % 3):
         frame = read(text(rows, **dialect))
     assert frame.select("amount", "rate", "issued").rows() == [(c / 100, p / 100, month) for c, p, month, _ in loans]
 

@@ -78,7 +78,8 @@ def test_spellings(heading, cell, name, expected):
         ("loan_amnt", "-5", "not between"),
         ("loan_amnt", "inf", "not between"),
         ("loan_amnt", "12.500", "thousands separator"),
-        ("int_rate", "0.1065%", "not between 1 and 100 percent"),
+        ("int_rate", "106.5%", "not between 0 and 100 percent"),
+        ("int_rate", "0.9", "percentage or a fraction"),
         ("fico_range_low", "7350", "not between"),
         ("issue_d", "03/04/2011", "day or the month first"),
         ("issue_d", "2011-13-01", "not a date"),
@@ -105,8 +106,8 @@ def test_codes_for_unknown_in_rejections():
 @pytest.mark.parametrize(
     ("cells", "months"),
     [
-        (["01/03/2011", "01/04/2011"], [3, 4]),
-        (["03/01/2011", "04/01/2011"], [3, 4]),
+        (["01/03/2010", "01/04/2011", "01/09/2011", "01/12/2011"], [3, 4, 9, 12]),
+        (["03/01/2010", "04/01/2011", "09/01/2011", "12/01/2011"], [3, 4, 9, 12]),
         (["02/03/11", "25/04/11"], [3, 4]),
     ],
 )

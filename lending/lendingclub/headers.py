@@ -1,4 +1,4 @@
-"""The headers of the two full public files."""
+"""The headers of the two full public files, and the other headings that Lending Club used over the years."""
 
 _LOANS = """
 id member_id loan_amnt funded_amnt funded_amnt_inv term int_rate installment grade sub_grade emp_title emp_length
@@ -36,3 +36,11 @@ REJECTION_HEADER = [
     "Employment Length",
     "Policy Code",
 ]
+# In earlier loan files, listings and the API.
+_OTHERS = """
+is_inc_v accept_d exp_d list_d addr_city apr exp_default_rate service_fee_rate emp_name emp_status credit_pull_d
+review_status_d review_status msa mths_since_recent_loan_delinq pub_rec_gt_100 mths_since_oldest_il_open ils_exp_d
+open_il_6m effective_int_rate verified_status_joint mtg_payment housing_payment fundedAmount investorCount
+numAcctsEver120Ppd mthsSinceMostRecentInq isIncVJoint
+"""
+OTHER_HEADINGS = _OTHERS.split()
