@@ -1,1 +1,1 @@
-"""The database: column declarations, tables, and bulk transfer in and out of them."""
+"""The database: its tables, and bulk transfer in and out of them."""

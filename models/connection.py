@@ -4,6 +4,7 @@ Bulk transfer goes straight to each database's fastest driver. SQLAlchemy descri
 imported only for that: it would add half a second to every command, and a Python object to every cell.
 """
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -11,7 +12,26 @@ from typing import Any
 
 import polars as pl
 
-from loanforest.models.datasets import Schema
+from loanforest.models.schemas import Schema
+
+MAX_NAME_BYTES = 63  # PostgreSQL cuts longer names short without a word.
+_SYSTEM_COLUMNS = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", "_rowid_"}
+_SQL_TYPES: dict[pl.DataType, str] = {
+    pl.Float64(): "DOUBLE PRECISION",
+    pl.Int32(): "INTEGER",
+    pl.String(): "TEXT",
+    pl.Date(): "DATE",
+    pl.Boolean(): "BOOLEAN",
+}
+
+
+def quoted(name: str) -> str:
+    """A column's name in SQL. One that either database cannot take is cut short, and ends in a hash of the whole."""
+    raw = name.encode()
+    if len(raw) > MAX_NAME_BYTES or name.lower() in _SYSTEM_COLUMNS or "\0" in name:
+        start = raw.replace(b"\0", b"")[: MAX_NAME_BYTES - 9].decode(errors="ignore")
+        name = f"{start}~{hashlib.sha256(raw).hexdigest()[:8]}"
+    return '"' + name.replace('"', '""') + '"'
 
 
 class DatabaseError(Exception):
@@ -19,7 +39,7 @@ class DatabaseError(Exception):
 
 
 class Connection(ABC):
-    """One transaction. Statements take no parameters: text from a user reaches the database only through `write`."""
+    """One transaction. Statements take no parameters: a user's text gets in only through `write` and `quoted`."""
 
     @abstractmethod
     def execute(self, statement: str) -> None: ...
@@ -38,6 +58,12 @@ class Connection(ABC):
 
     @abstractmethod
     def has_table(self, table: str) -> bool: ...
+
+    def replace_table(self, table: str, schema: Schema) -> None:
+        """An empty table with these columns, in place of the one of that name."""
+        columns = ", ".join(f"{quoted(name)} {_SQL_TYPES[dtype]}" for name, dtype in schema.items())
+        self.execute(f"DROP TABLE {table}")
+        self.execute(f"CREATE TABLE {table} ({columns})")
 
 
 class Database(ABC):

@@ -1,6 +1,6 @@
 """Flask-Migrate, set up for the configured database.
 
-After changing a table: `flask --app loanforest.models.migrate db migrate --rev-id 0002 -m "..."`,
+After changing a table: `flask --app loanforest.models.migrate db migrate --rev-id loanforest_0003 -m "..."`,
 then raise `database.REVISION`.
 """
 
@@ -16,8 +16,13 @@ from flask_migrate import Migrate
 
 from loanforest import migrations
 from loanforest.models.connection import Database, DatabaseError
-from loanforest.models.database import configured
-from loanforest.models.tables import db
+from loanforest.models.engines import configured
+from loanforest.models.tables import DATA_TABLES, db
+
+
+def is_declared(name: str | None, kind: str, parents: object) -> bool:
+    """Alembic must not take the tables that follow the profile for leftovers."""
+    return kind != "table" or name not in DATA_TABLES
 
 
 def create_app(database: Database | None = None) -> Flask:
@@ -26,7 +31,7 @@ def create_app(database: Database | None = None) -> Flask:
     # The URL only names the dialect. Connections come from `Database`, which keeps the password to itself.
     app.config.update(SQLALCHEMY_DATABASE_URI=f"{database.dialect}://", DATABASE=database)
     db.init_app(app)
-    Migrate(app, db, directory=str(Path(migrations.__file__).parent))
+    Migrate(app, db, directory=str(Path(migrations.__file__).parent), include_name=is_declared)
     return app
 
 
@@ -51,6 +56,5 @@ def upgrade(database: Database) -> None:
             command.upgrade(app.extensions["migrate"].migrate.get_config(), "head")
         except CommandError as error:
             raise DatabaseError(
-                f"The database {database.place} was made by a newer Loanforest, or by another program. "
-                "Upgrade Loanforest, or give it a database of its own."
+                f"The database {database.place} was made by a newer Loanforest. Upgrade this one."
             ) from error

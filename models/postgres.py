@@ -10,8 +10,8 @@ import polars as pl
 import psycopg2
 from psycopg2.extensions import parse_dsn
 
-from loanforest.models.connection import Connection, Database, DatabaseError
-from loanforest.models.datasets import Schema
+from loanforest.models.connection import Connection, Database, DatabaseError, quoted
+from loanforest.models.schemas import Schema
 
 SLICE_PAGES = 8192
 _WRITER_LOCK = 0x4C6F616E  # Any number will do, as long as every writer asks for the same one.
@@ -34,6 +34,8 @@ _NO_ANSWER = "The server does not answer. Start it, check DATABASE_URL, or unset
 _REMEDIES = {
     "53100": "Its disk is full. Free some space and try again",
     "42501": "Grant this user the right to create and change tables there",
+    "2BP01": "The profile's columns have changed. Drop your views of that table, and make them again afterwards",
+    "54000": 'A row is too wide for PostgreSQL. Give some columns use = "ignored" in the profile',
     "42P07": "Give Loanforest a database of its own",
 }
 
@@ -76,12 +78,15 @@ class _Connection(Connection):
         return self._cursor.fetchone()[0]
 
     def read(self, table: str, schema: Schema, where: str = "TRUE") -> pl.DataFrame:
-        flags = [name for name, dtype in schema.items() if dtype == pl.Boolean]
+        types = {f"c{place}": dtype for place, dtype in enumerate(schema.values())}
+        listed = ", ".join(f"{quoted(name)} AS {alias}" for name, alias in zip(schema, types, strict=True))
         text = io.BytesIO()
-        query = f"SELECT {', '.join(schema)} FROM {table} WHERE {where}"
-        self._cursor.copy_expert(f"COPY ({query}) TO STDOUT (FORMAT csv, HEADER)", text)
-        frame = pl.read_csv(text.getvalue(), schema=schema | dict.fromkeys(flags, pl.String()))
-        return frame.with_columns(pl.col(flags) == "t")
+        self._cursor.copy_expert(f"COPY (SELECT {listed} FROM {table} WHERE {where}) TO STDOUT (FORMAT csv, HEADER)", text)
+        flags, blobs = ([name for name in types if types[name] == dtype] for dtype in (pl.Boolean, pl.Binary))
+        frame = pl.read_csv(text.getvalue(), schema=types | dict.fromkeys(flags + blobs, pl.String()))
+        frame = frame.with_columns(pl.col(flags) == "t", pl.col(blobs).str.slice(2).str.decode("hex"))
+        frame.columns = list(schema)
+        return frame
 
     def slices(self, table: str) -> list[str]:
         pages = self.ask(f"pg_relation_size('{table}') / current_setting('block_size')::int")
@@ -92,9 +97,12 @@ class _Connection(Connection):
         if frame.is_empty():
             return
         text = io.BytesIO()
+        blobs = [name for name, dtype in frame.schema.items() if dtype == pl.Binary]
+        frame = frame.with_columns(("\\x" + pl.col(name).bin.encode("hex")).alias(name) for name in blobs)
         frame.write_csv(text, include_header=False)
         text.seek(0)
-        self._cursor.copy_expert(f"COPY {table} ({', '.join(frame.columns)}) FROM STDIN (FORMAT csv)", text, 2**20)
+        listed = ", ".join(map(quoted, frame.columns))
+        self._cursor.copy_expert(f"COPY {table} ({listed}) FROM STDIN (FORMAT csv)", text, 2**20)
 
     def has_table(self, table: str) -> bool:
         return self.ask(f"to_regclass('{table}')") is not None

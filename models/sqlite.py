@@ -10,8 +10,8 @@ import adbc_driver_manager as adbc
 import adbc_driver_sqlite
 import polars as pl
 
-from loanforest.models.connection import Connection, Database, DatabaseError
-from loanforest.models.datasets import Schema
+from loanforest.models.connection import Connection, Database, DatabaseError, quoted
+from loanforest.models.schemas import Schema
 
 SLICE_ROWS = 250_000
 _BUSY_MS = 60_000
@@ -26,6 +26,8 @@ _REMEDIES = {
 
 
 def _example(dtype: pl.DataType) -> str:
+    if dtype == pl.Binary:
+        return "x'00'"
     return "0.0" if dtype.is_float() else "0" if dtype.is_integer() or dtype == pl.Boolean else "''"
 
 
@@ -40,29 +42,30 @@ class _Connection(Connection):
 
     def read(self, table: str, schema: Schema, where: str = "TRUE") -> pl.DataFrame:
         # The driver infers types from the first rows, where a column may be all null: lead with a row of examples.
-        examples = ", ".join(f"{_example(dtype)} AS {name}" for name, dtype in schema.items())
+        examples = ", ".join(f"{_example(dtype)} AS c{place}" for place, dtype in enumerate(schema.values()))
+        listed = ", ".join(map(quoted, schema))
         with adbc.AdbcStatement(self._raw) as prepared:
             prepared.set_options(**{adbc_driver_sqlite.StatementOptions.BATCH_ROWS.value: "65536"})
-            prepared.set_sql_query(f"SELECT {examples} UNION ALL SELECT {', '.join(schema)} FROM {table} WHERE {where}")
+            prepared.set_sql_query(f"SELECT {examples} UNION ALL SELECT {listed} FROM {table} WHERE {where}")
             frame = pl.DataFrame(prepared.execute_query()[0]).slice(1)
+        frame.columns = list(schema)
         return frame.select(
             pl.col(name).str.to_date("%Y-%m-%d") if dtype == pl.Date else pl.col(name).cast(dtype)
             for name, dtype in schema.items()
         )
 
     def slices(self, table: str) -> list[str]:
-        bounds = f"(SELECT (SELECT min(rowid) FROM {table}) AS low, (SELECT max(rowid) FROM {table}) AS high)"
+        bounds = f"(SELECT (SELECT min(_rowid_) FROM {table}) AS low, (SELECT max(_rowid_) FROM {table}) AS high)"
         low, high = self.read(bounds, {"low": pl.Int64(), "high": pl.Int64()}).fill_null(0).row(0)
-        return [f"rowid BETWEEN {start} AND {start + SLICE_ROWS - 1}" for start in range(low, high + 1, SLICE_ROWS)]
+        return [f"_rowid_ BETWEEN {start} AND {start + SLICE_ROWS - 1}" for start in range(low, high + 1, SLICE_ROWS)]
 
     def write(self, table: str, frame: pl.DataFrame) -> None:
         if frame.is_empty():
             return
         frame = frame.select(column.name for column in frame if column.null_count() < len(frame))
+        listed = ", ".join(map(quoted, frame.columns))
         with adbc.AdbcStatement(self._raw) as prepared:
-            prepared.set_sql_query(
-                f"INSERT INTO {table} ({', '.join(frame.columns)}) VALUES ({', '.join('?' * frame.width)})"
-            )
+            prepared.set_sql_query(f"INSERT INTO {table} ({listed}) VALUES ({', '.join('?' * frame.width)})")
             prepared.bind_stream(frame.with_columns(pl.col(pl.Date).cast(pl.String)).__arrow_c_stream__())
             prepared.execute_update()
 

@@ -1,28 +1,15 @@
-"""The tables. Their columns come from `models.columns`; changing either needs a revision in `migrations/`.
+"""The tables that are the same for every lender. Changing one needs a revision in `migrations/`.
 
-Each kind of data has one table with a row per loan, application or rate. Where several files cover a month, its rows
-are `merged` from them, and what each file said is kept in the matching `_originals` table, so that a file can be
-taken out again. The large tables have no keys or indexes: they are written and read in bulk only.
+The tables of `DATA_TABLES` take their columns from the profile, so the store makes those. They have no keys or
+indexes, as they are written and read in bulk only, and they can always be built again from `originals`.
 """
 
 import sqlalchemy as sa
 from flask_sqlalchemy import SQLAlchemy
 
-from loanforest.models.columns import COLUMNS, Type
-from loanforest.models.datasets import DATASETS, TALLY_COUNTS, Dataset
+DATA_TABLES = ("loans", "rejections", "unemployment")
 
 db = SQLAlchemy()
-
-_SQL_TYPES = {
-    Type.MONEY: sa.Double,
-    Type.PERCENT: sa.Double,
-    Type.COUNT: sa.Integer,
-    Type.CATEGORY: sa.Text,
-    Type.TEXT: sa.Text,
-    Type.FLAG: sa.Boolean,
-    Type.MONTH: sa.Date,
-    Type.DAY: sa.Date,
-}
 
 
 class Source(db.Model):  # type: ignore[name-defined]
@@ -35,31 +22,42 @@ class Source(db.Model):  # type: ignore[name-defined]
     kind = sa.Column(sa.Text, nullable=False)
     digest = sa.Column(sa.Text, nullable=False, unique=True)  # SHA-256 of the file's bytes
     records = sa.Column(sa.BigInteger, nullable=False)
-    snapshot = sa.Column(sa.Date, nullable=False)  # The month that the file describes.
+    snapshot = sa.Column(sa.Date)  # The month that the file describes.
     synthetic = sa.Column(sa.Boolean, nullable=False)
     loaded = sa.Column(sa.Date, nullable=False)
+    path = sa.Column(sa.Text)
+    reading = sa.Column(sa.Text)  # JSON: how the profile had each column read. Format 1 did not record it.
 
 
-# Monthly totals, kept up by every load so that no page has to scan the large tables.
+class Original(db.Model):  # type: ignore[name-defined]
+    """A batch of one file's typed rows, as Parquet: it reads back many times faster than SQL rows do."""
+
+    __tablename__ = "originals"
+
+    source_id = sa.Column(sa.Integer, primary_key=True)
+    kind = sa.Column(sa.Text, primary_key=True)
+    part = sa.Column(sa.Integer, primary_key=True)
+    data = sa.Column(sa.LargeBinary, nullable=False)
+
+
+# Pairs of files whose ids do not stand for the same loans.
+db.Table(
+    "renumbered",
+    sa.Column("source_id", sa.Integer, nullable=False),
+    sa.Column("other_id", sa.Integer, nullable=False),
+)
+
+# One row: the profile that the data tables were built under. Null is Lending Club, as format 1 built them.
+db.Table("lender", sa.Column("profile", sa.Text), sa.Column("home", sa.Text))
+
+# Totals of the data tables, kept up by every load so that no page has to scan them.
 db.Table(
     "tallies",
     sa.Column("kind", sa.Text, nullable=False),
-    sa.Column("source_id", sa.Integer),  # Null for the total of a merged month.
-    sa.Column("month", sa.Date, nullable=False),
-    sa.Column("superseded", sa.Boolean, nullable=False),  # One file's share of a merged month.
+    sa.Column("month", sa.Date),
+    sa.Column("status", sa.Text),  # The lender's own word, so that its meaning can be edited.
+    sa.Column("grade", sa.Text),  # Or its group, where the profile has groups.
+    sa.Column("records", sa.BigInteger, nullable=False),
     sa.Column("amount", sa.Double, nullable=False),
-    *(sa.Column(name, sa.BigInteger, nullable=False) for name in TALLY_COUNTS),
+    sa.Column("scored", sa.BigInteger, nullable=False),
 )
-
-
-def _columns(dataset: Dataset) -> list[sa.Column]:
-    declared: list[sa.Column] = [
-        sa.Column(name, _SQL_TYPES[COLUMNS[name].type], nullable=name not in dataset.required)
-        for name in dataset.columns
-    ]
-    return [sa.Column("source_id", sa.Integer, nullable=False), *declared]
-
-
-for _dataset in DATASETS.values():
-    db.Table(_dataset.table, *_columns(_dataset), sa.Column("merged", sa.Boolean, nullable=False))
-    db.Table(_dataset.originals, *_columns(_dataset), sa.Index(f"ix_{_dataset.originals}", _dataset.date))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
+from functools import partial
 
 import polars as pl
 
@@ -10,8 +11,11 @@ from loanforest.lending import progress
 from loanforest.lending.errors import UserError
 from loanforest.lending.months import shift
 from loanforest.models import database
-from loanforest.models.connection import Connection, DatabaseError
-from loanforest.models.datasets import Schema
+from loanforest.models.connection import Connection, DatabaseError, quoted
+from loanforest.models.schemas import Schema
+
+_WAITING = partial(progress.say, "Waiting for another load to finish...")
+_UPGRADING = partial(progress.say, "Upgrading the database. That happens once, and takes minutes if it is large...")
 
 
 @contextmanager
@@ -24,13 +28,13 @@ def _explained() -> Iterator[None]:
 
 @contextmanager
 def reading() -> Iterator[Connection | None]:
-    with _explained(), database.reading() as connection:
+    with _explained(), database.reading(_UPGRADING) as connection:
         yield connection
 
 
 @contextmanager
 def writing() -> Iterator[Connection]:
-    with _explained(), database.writing(lambda: progress.say("Waiting for another load to finish...")) as connection:
+    with _explained(), database.writing(_WAITING, _UPGRADING) as connection:
         yield connection
 
 
@@ -55,10 +59,6 @@ def read_large(connection: Connection | None, table: str, schema: Schema, where:
     return pl.concat(connection.read(table, schema, part) for part in in_parts(connection, table, where, "Reading"))
 
 
-def between(column: str, start: date, end: date) -> str:
-    return f"({column} >= '{start}' AND {column} < '{end}')"
-
-
 def in_months(column: str, months: Iterable[date]) -> str:
     """An SQL condition, with neighbouring months joined into ranges."""
     ranges: list[list[date]] = []
@@ -68,4 +68,5 @@ def in_months(column: str, months: Iterable[date]) -> str:
             ranges[-1][1] = following
         else:
             ranges.append([month, following])
-    return "(" + " OR ".join(between(column, start, end) for start, end in ranges) + ")"
+    name = quoted(column)
+    return "(" + " OR ".join(f"({name} >= '{start}' AND {name} < '{end}')" for start, end in ranges) + ")"

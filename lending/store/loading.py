@@ -1,33 +1,28 @@
-"""Puts a file into the database, or takes it out again. Either happens whole or not at all."""
+"""Puts a file into the database. That happens whole or not at all."""
 
-import hashlib
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
 from loanforest.lending import progress
-from loanforest.lending.errors import UserError
 from loanforest.lending.profile import Profile
-from loanforest.lending.readers import with_grade
-from loanforest.lending.readers.cells import LINE, Cells
-from loanforest.lending.readers.errors import BadFile
-from loanforest.lending.readers.layouts import Kind
+from loanforest.lending.readers import BadFile, open_file
 from loanforest.lending.readers.prefetch import one_ahead
-from loanforest.lending.readers.reader import about, open_cells, open_path, typed_batches
-from loanforest.lending.store.access import in_parts, read, reading, writing
-from loanforest.lending.store.overlaps import find_overlap, resolve
-from loanforest.lending.store.snapshot import latest_month
-from loanforest.lending.store.tallies import count_rows, tally, write_tallies
-from loanforest.models.columns import COLUMNS
-from loanforest.models.connection import Connection
-from loanforest.models.datasets import DATASETS, LOANS, SOURCES, UNEMPLOYMENT, Dataset
+from loanforest.lending.store.building import Builder, building
+from loanforest.lending.store.datasets import LOANS, REJECTIONS, SOURCE, UNEMPLOYMENT, Dataset
+from loanforest.lending.store.intake import Intake
+from loanforest.lending.store.originals import packed
+from loanforest.lending.store.sources import Source, describe_reading
+from loanforest.lending.store.tallies import stored_months, tally, write_tallies
+
+APPLICATIONS = "applications"  # The kind of a file that has both loans and rejections.
+MAX_NAMED = 20  # columns in one message
 
 
 @dataclass
@@ -36,162 +31,166 @@ class Loaded:
 
     name: str
     kind: str
-    added: int = 0
+    synthetic: bool = False
+    added_by_kind: dict[str, int] = field(default_factory=dict)
     updated: int = 0
     skipped: Counter[str] = field(default_factory=Counter)  # By reason.
-    synthetic: bool = False
+    passed_over: list[str] = field(default_factory=list)  # Headings that the profile does not list.
+    notes: list[str] = field(default_factory=list)  # What was assumed, or is worth a look.
 
+    @property
+    def added(self) -> int:
+        return sum(self.added_by_kind.values())
 
-@dataclass(frozen=True)
-class Unloaded:
-    name: str
-    kind: str
-    removed: int  # Fewer than the file had, if other files have the same rows.
-    left: int
-
-
-@dataclass
-class _Copied:
-    """What was learned of a file while its rows went by."""
-
-    records: int = 0
-    snapshot: date = date.min
-    tallies: list[pl.DataFrame] = field(default_factory=list)
-    keys: list[pl.DataFrame] = field(default_factory=list)  # 12 bytes for each row that should be unique.
-    incomplete: Counter[str] = field(default_factory=Counter)  # By the column that is empty.
-    first_incomplete: dict[str, int] = field(default_factory=dict)
-
-    def months_with_repeats(self) -> set[date]:
-        return set(pl.concat(self.keys).filter(pl.col("key").is_duplicated())["month"]) if self.keys else set()
-
-
-def _digest(file: IO[bytes]) -> str:
-    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-    file.seek(0)
-    return digest
-
-
-def _dataset(cells: Cells) -> Dataset:
-    layout = cells.layout
-    if layout.kind is Kind.LISTINGS and "listed" in layout.positions:
-        raise BadFile(
-            "it holds listings, which have no outcome to learn from. Use `loanforest portfolio` or `predict`."
+    def lines(self) -> list[str]:
+        """The same in words."""
+        added = " and ".join(
+            f"{count:,} {'synthetic ' * self.synthetic}{noun(kind)}"
+            for kind, count in (self.added_by_kind or {self.kind: 0}).items()
         )
-    dataset = DATASETS.get(layout.kind, LOANS)
-    if missing := [name for name in dataset.required if name not in layout.positions]:
-        spellings = " and ".join(COLUMNS[name].spellings[0] for name in missing)
-        raise BadFile(
-            f"it has no column {spellings}. Loans need loan_amnt and issue_d; rejections need Amount Requested and "
-            "Application Date. To score rows without storing them, use `loanforest predict`."
-        )
-    return dataset
+        counts = f"{self.name}: {added} added, {self.updated:,} updated, {self.skipped.total():,} skipped"
+        reasons = [f"{count:,} skipped: {reason}" for reason, count in self.skipped.items()]
+        if len(reasons) == 1:
+            counts, reasons = f"{counts}: {next(iter(self.skipped))}", []
+        return [counts, *(f"  {line}" for line in (*reasons, *self.notes))]
 
 
-def _prepared(batches: Iterator[pl.DataFrame], dataset: Dataset, copied: _Copied) -> Iterator[pl.DataFrame]:
-    for batch in batches:
-        for name in dataset.required:
-            if empty := batch[name].null_count():
-                copied.incomplete[name] += empty
-                copied.first_incomplete.setdefault(name, batch.filter(pl.col(name).is_null())[LINE][0])
-                batch = batch.drop_nulls(name)
-        if batch.is_empty():
-            continue
-        batch = with_grade(batch)
-        copied.records += len(batch)
-        copied.snapshot = max(copied.snapshot, latest_month(batch))
-        copied.tallies.append(tally(dataset, batch))
-        if "id" in batch:
-            copied.keys.append(batch.drop_nulls("id").select(key=pl.col("id").hash(), month="issued"))
-        elif dataset is UNEMPLOYMENT:
-            copied.keys.append(batch.select(key=pl.struct(dataset.identity).hash(), month="month"))
-        yield batch.select(name for name in dataset.columns if name in batch)
+def noun(kind: str) -> str:
+    return "unemployment rates" if kind == UNEMPLOYMENT else kind
 
 
-def _skipped(cells: Cells, copied: _Copied) -> Counter[str]:
-    reasons: Counter[str] = Counter()
-    for name, count in copied.incomplete.items():
-        cause = "not a state" if name == "state" else f"no value for {cells.layout.heading(name)}"
-        reasons[f"{cause} (first on {cells.row_word} {copied.first_incomplete[name]})"] = count
-    return reasons
+def load(profile: Profile, source: Any, name: str | None = None) -> Loaded:
+    """Store a file or frame of loans, applications, rejections or unemployment rates.
+
+    Loading it again changes nothing, unless the profile now reads it differently.
+    """
+    with open_file(profile, source, name) as file:
+        intake, digest = Intake(profile, file), file.digest()
+        path = storable(str(Path(source).resolve())) if isinstance(source, str | os.PathLike) else None
+        with building(profile) as builder:
+            number = max(builder.sources, default=0) + 1
+            new = Source(number, storable(file.name), intake.dataset.kind, digest, file.synthetic, date.today(), path)
+            loaded = Loaded(new.name, new.kind, new.synthetic, passed_over=list(file.passed_over))
+            if same := next((stored for stored in builder.sources.values() if stored.digest == digest), None):
+                if not (same.stale_columns(profile) or same.dropped_columns(profile)):
+                    builder.rebuild()
+                    reason = "this file is already loaded" + ("" if same.name == new.name else f", as {same.name}")
+                    return Loaded(new.name, same.kind, skipped=Counter({reason: same.records}))
+                builder.remove(same)
+                new.id = same.id
+                loaded.notes.append(f"It was read again as the profile now says, in place of its {same.records:,} rows.")
+            _store(builder, intake, new, loaded)
+        loaded.notes += _column_notes(intake)
+    return loaded
 
 
-def _store(connection: Connection, file: IO[bytes], cells: Cells, dataset: Dataset, source: dict[str, Any]) -> Loaded:
-    copied = _Copied()
-    with (
-        progress.bar(source["name"], os.fstat(file.fileno()).st_size, "B") as bar,
-        closing(cells.batches(cells.layout.positions)) as texts,
-        one_ahead(_prepared(typed_batches(cells, texts), dataset, copied)) as batches,
-    ):
-        for batch in batches:
-            connection.write(dataset.table, batch.with_columns(source_id=source["id"], merged=False))
-            bar.update(max(file.tell() - bar.n, 0))
-    skipped = _skipped(cells, copied)
-    if not copied.records:
-        reasons = "".join(f" {count:,} with {reason}." for reason, count in skipped.items())
+def storable(text: str) -> str:
+    """A file's name can hold bytes that are not text."""
+    return text.encode(errors="replace").decode().replace("\0", "")
+
+
+def _store(builder: Builder, intake: Intake, source: Source, loaded: Loaded) -> None:
+    records, with_ids = _copy(builder, intake, source)
+    loaded.skipped = intake.skipped
+    if not records:
+        reasons = "".join(f" {count:,} skipped: {reason}." for reason, count in loaded.skipped.items())
         raise BadFile(f"it has a header, but no rows that can be stored.{reasons}")
+    source.kind = loaded.kind = next(iter(records)) if len(records) == 1 else APPLICATIONS
+    source.records, source.snapshot = records.total(), intake.snapshot
+    source.reading = describe_reading(builder.profile, intake.file.header, intake.words)
+    source.save(builder.connection)
+    builder.sources[source.id] = source
 
-    source = source | {"records": copied.records, "snapshot": copied.snapshot, "loaded": date.today()}
-    connection.write("sources", pl.DataFrame([source], schema=SOURCES))
-    write_tallies(connection, dataset, copied.tallies, source["id"])
-    overlap = find_overlap(connection, dataset, source["id"], copied.months_with_repeats())
-    changes = resolve(connection, dataset, overlap, newest=source["id"])
-    skipped["already stored, with nothing newer"] = changes["unchanged"]
-    skipped["repeated within the file"] = changes["repeated"]
-    added = copied.records - changes.total()
-    return Loaded(source["name"], dataset.table, added, changes["updated"], +skipped, source["synthetic"])
+    reused, renumbered = 0, {}
+    for kind in with_ids:
+        for other, verdict in builder.compare_ids(builder.datasets[kind], source):
+            if verdict.conflict:
+                raise BadFile(verdict.conflict)
+            reused += verdict.reused
+            renumbered |= {other.id: other.name} if verdict.renumbered else {}
 
-
-def load(profile: Profile, path: Path) -> Loaded:
-    """Store a file of loans, rejections or unemployment rates. Loading it again changes nothing."""
-    name = path.name.encode(errors="replace").decode()
-    with about(name), open_path(path) as file:
-        digest = _digest(file)
-        cells = open_cells(file)
-        dataset = _dataset(cells)
-        with writing() as connection:
-            sources = connection.read("sources", SOURCES)
-            for same in sources.filter(digest=digest).iter_rows(named=True):
-                reason = "this file is already loaded" + ("" if same["name"] == name else f", as {same['name']}")
-                return Loaded(name, dataset.table, skipped=Counter({reason: same["records"]}))
-            source = {
-                "id": max(sources["id"], default=0) + 1,
-                "name": name,
-                "kind": dataset.table,
-                "digest": digest,
-                "synthetic": cells.layout.synthetic,
-            }
-            return _store(connection, file, cells, dataset, source)
-
-
-def _find_source(sources: pl.DataFrame, which: str) -> dict[str, Any]:
-    """By the content of a file that is still there, else by its name, else by its number in `status`."""
-    tests = [pl.col("name") == Path(which).name, pl.col("id").cast(pl.String) == which]
-    if Path(which).is_file():
-        with about(which), open_path(Path(which)) as file:
-            tests.insert(0, pl.col("digest") == _digest(file))
-    for test in tests:
-        found = sources.filter(test)
-        if len(found) == 1:
-            return found.row(0, named=True)
-        if len(found) > 1:
-            numbers = ", ".join(map(str, sorted(found["id"])))
-            raise UserError(f"Several loaded files are called {which}. Give one of their numbers: {numbers}.")
-    raise UserError(f"No loaded file is called {which}. `loanforest status` lists them.")
+    by_kind = builder.rebuild(source.id)
+    changes: Counter[str] = Counter()
+    for kind in (kind for kind in (LOANS, REJECTIONS, UNEMPLOYMENT) if kind in records):
+        changes.update(counted := by_kind.get(kind, Counter()))
+        loaded.added_by_kind[kind] = records[kind] - counted["updated"] - counted["unchanged"] - counted["repeated"]
+    loaded.updated = changes["updated"]
+    loaded.skipped["already stored, with nothing newer"] = changes["unchanged"]
+    loaded.skipped["repeated within the file"] = changes["repeated"]
+    loaded.skipped = +loaded.skipped
+    notes = {
+        f"Its ids do not stand for the same rows as those of {', '.join(renumbered.values())}, so the rows were "
+        "compared by their values.": renumbered,
+        f"{reused + changes['reused']:,} rows share an id with a row that has other terms or ended differently. They "
+        f"were assumed to be different {loaded.kind}.": reused + changes["reused"],
+        f"{changes['doubtful']:,} rows agree with rows of another file, but on too little to rule out chance. They were "
+        f"assumed to be different {loaded.kind}. If they are the same, unload one of the files.": changes["doubtful"],
+        f"Cancelled loans are stored, but no model learns from them. It has {intake.cancelled:,}.": intake.cancelled,
+    }
+    loaded.notes += [note for note, applies in notes.items() if applies]
 
 
-def unload(profile: Profile, which: str) -> Unloaded:
-    """Take a file out, leaving what the other files say."""
-    with reading() as view:
-        _find_source(read(view, "sources", SOURCES), which)  # A mistake here must not create a database.
-    with writing() as connection:
-        source = _find_source(connection.read("sources", SOURCES), which)
-        dataset = DATASETS[source["kind"]]
-        before = count_rows(connection, dataset)
-        overlap = find_overlap(connection, dataset, source["id"], repeats=set())
-        for table in (dataset.table, dataset.originals, "tallies"):
-            for part in in_parts(connection, table, f"source_id = {source['id']}", "Taking rows out of"):
-                connection.execute(f"DELETE FROM {table} WHERE {part}")
-        connection.execute(f"DELETE FROM sources WHERE id = {source['id']}")
-        resolve(connection, dataset, overlap)
-        left = count_rows(connection, dataset)
-    return Unloaded(source["name"], dataset.table, before - left, left)
+def _copy(builder: Builder, intake: Intake, source: Source) -> tuple[Counter[str], list[str]]:
+    """Keeps all rows as originals, and gives their number by kind, and the kinds that have ids.
+
+    The rows of months that no other file has go straight into the table. The other months are marked as outdated.
+    """
+    connection, file = builder.connection, intake.file
+    shared = {kind: stored_months(connection, found) | builder.outdated[kind] for kind, found in builder.datasets.items()}
+    records: Counter[str] = Counter()
+    tallies, keys = defaultdict(list), defaultdict(list)  # A key takes 12 bytes.
+
+    def prepared() -> Iterator[tuple[Dataset, pl.DataFrame, pl.DataFrame]]:
+        for part, (dataset, batch) in enumerate(intake.batches()):
+            kind, rows = dataset.kind, dataset.conform(batch)
+            records[kind] += len(rows)
+            months = rows.select(dataset.month).to_series()
+            if (name := dataset.name("id")) in batch.columns:
+                named = pl.DataFrame([rows[name].alias("id"), months]).drop_nulls("id")
+                keys[kind].append(named.select("month", key=pl.struct("id", "month").hash()))
+            if None in shared[kind] or (shared[kind] and months.has_nulls()):
+                builder.outdated[kind].add(None)
+                rows = rows.clear()
+            elif overlap := shared[kind].intersection(months.unique()):
+                builder.outdated[kind] |= overlap
+                rows = rows.filter(~months.is_in(list(overlap)))
+            tallies[kind].append(tally(dataset, rows))
+            yield dataset, rows.select(name for name in rows.columns if name in batch), packed(batch, source, kind, part)
+
+    with progress.bar(source.name, file.size, "B") as bar, one_ahead(prepared()) as batches:
+        for dataset, rows, original in batches:
+            connection.write("originals", original)
+            if len(rows):
+                connection.write(dataset.kind, rows.with_columns(**{SOURCE: source.id}, merged=False))
+            bar.update(max(file.position() - bar.n, 0))
+    for kind, parts in tallies.items():
+        write_tallies(connection, builder.datasets[kind], parts)
+    for kind, parts in keys.items():
+        builder.outdated[kind].update(pl.concat(parts).filter(pl.col("key").is_duplicated())["month"].unique())
+    return records, [kind for kind in keys if kind != UNEMPLOYMENT]
+
+
+def _column_notes(intake: Intake) -> list[str]:
+    profile, file = intake.profile, intake.file
+    if intake.dataset.kind == UNEMPLOYMENT:
+        return []
+    if profile.built_in:  # Its own files have a hundred columns that no model reads, and most layouts lack some.
+        published = [heading for heading in file.passed_over if heading not in file.unpublished]
+        notes = {
+            f"Passed over, as no model reads them: {_listed(published, 5)}.": published,
+            f"Passed over, as {profile.name} never published them: {_listed(file.unpublished)}. If this is another "
+            "lender's book, unload it and begin with `loanforest init`, so that the models learn from them.": file.unpublished,
+        }
+    else:
+        expected = profile.rejections if intake.dataset.kind == REJECTIONS else intake.dataset.columns
+        absent = [name for name in expected if name not in file.columns]
+        notes = {
+            f"Passed over, as the profile does not list them: {_listed(file.passed_over)}.": file.passed_over,
+            f"In the profile but not in this file: {_listed(absent)}.": absent,
+        }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _listed(names: Any, limit: int = MAX_NAMED) -> str:
+    shown = ", ".join(name if name.isprintable() else repr(name) for name in names[:limit])
+    return shown + (f" and {len(names) - limit} more" if len(names) > limit else "")

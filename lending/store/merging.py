@@ -1,108 +1,101 @@
-"""What several files say of one month, merged into one row per loan, application or rate.
-
-The result depends on the files alone, never on the order in which they were loaded.
-"""
+"""What several files say of the same months, merged into one row per loan, application or rate."""
 
 from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 
+import numpy as np
 import polars as pl
 
-from loanforest.models.columns import ENDED, STATUSES
-from loanforest.models.datasets import LOANS, UNEMPLOYMENT, Dataset
+from loanforest.lending.profile import MEANINGS
+from loanforest.lending.store.datasets import ENDINGS, SOURCE, Dataset
+from loanforest.lending.store.evidence import Comparer, Indices, differences
+from loanforest.lending.store.matching import identify
+from loanforest.lending.store.originals import Original
 
-_ENTITY = "_entity"  # Equal for the rows that describe the same thing.
-# An id must be backed by one more fact: some exports number their rows in a column called id.
-_ID_KEYS = (["id", "amount"], ["id", "income"])
+_PASSING = ("days_late", "outstanding")  # Roles in which a later gap means "no longer", and is not filled in.
 
 
 @dataclass(frozen=True)
-class Merged:
-    rows: pl.DataFrame
-    changes: Counter[str]  # What became of the newest file's rows: updated, unchanged or repeated.
+class Merger:
+    dataset: Dataset
+    originals: Sequence[Original]
+    renumbered: Mapping[int, Collection[int]]  # For each file, those whose ids stand for other loans.
+    by_month: bool  # False if any row has no date, and so could be of any month.
+    newest: int | None  # The file whose effect is counted.
+
+    def merge(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, Counter[str]]:
+        """The merged rows, and how many of the newest file's were updated, unchanged, repeated, doubtful or reused."""
+        comparer = Comparer(self.dataset)
+        sources = rows[SOURCE].to_numpy()
+        # Files with ids go first, so that a file without them cannot tie two different ids together.
+        id_name = self.dataset.name("id")
+        turns = sorted(self.originals, key=lambda o: (id_name not in o.columns, -len(o.columns), o.source.digest))
+        files = {o.source.id: places for o in turns if len(places := np.flatnonzero(sources == o.source.id))}
+        identities = identify(comparer, rows.select(comparer.facts()), files, self.renumbered, self.by_month)
+        numbers = identities.numbers
+        order = self._oldest_first(rows, numbers)
+        merged = self._latest(rows, order, numbers)
+        if self.newest not in files:
+            return merged, Counter()
+
+        is_new = sources == self.newest
+        in_new = np.bincount(numbers[is_new], minlength=len(merged)) > 0
+        earlier = order[~is_new[order] & in_new[numbers[order]]]
+        before = self._latest(rows, earlier, numbers)
+        after = merged[numbers[earlier[_ends(numbers[earlier])]]]
+        changed = differences(before, after, self.dataset.columns) > 0
+        for name in self.dataset.columns:
+            if before[name].null_count() != after[name].null_count():
+                changed |= (before[name].is_null() != after[name].is_null()).to_numpy()
+        changes = Counter(
+            updated=int(changed.sum()),
+            unchanged=int((~changed).sum()),
+            repeated=int(is_new.sum() - in_new.sum()),
+            doubtful=identities.doubtful,
+        )
+        if id_name and merged[id_name].count() and not self.renumbered.get(self.newest):
+            named = merged.select(self.dataset.role("id"), self.dataset.month)
+            changes["reused"] = int(((named.is_duplicated() & named["id"].is_not_null()).to_numpy() & in_new).sum())
+        return merged, changes
+
+    def _oldest_first(self, rows: pl.DataFrame, numbers: Indices) -> Indices:
+        """A loan's own progress outranks its file's date, which is only inferred: a loan that has ended stays ended."""
+        sources = sorted((original.source for original in self.originals), key=lambda source: source.digest)
+        ids, status, stages = [source.id for source in sources], self.dataset.role("status"), MEANINGS["status"]
+        keys = rows.select(
+            number=pl.Series(numbers),
+            ended=status.is_in(ENDINGS),
+            snapshot=pl.col(SOURCE).replace_strict(ids, [source.snapshot or date.min for source in sources]),
+            last_payment=self.dataset.role("last_payment"),
+            total_payment=self.dataset.role("total_payment"),
+            stage=status.replace_strict(stages, range(len(stages)), default=None),
+            file=pl.col(SOURCE).replace_strict(ids, range(len(ids)), return_dtype=pl.Int32),
+        )
+        filled = [key.name for key in keys if key.count()]
+        return keys.select(pl.arg_sort_by(filled, maintain_order=True)).to_series().to_numpy().astype(np.intp)
+
+    def _latest(self, rows: pl.DataFrame, order: Indices, numbers: Indices) -> pl.DataFrame:
+        """For each thing and each column, the latest value that is known."""
+        ends = _ends(numbers[order])
+        latest = rows[order[ends]]
+        if len(ends) == len(order):
+            return latest
+        starts, places = np.concatenate([[0], ends[:-1] + 1]), np.arange(len(order))
+        passing = {self.dataset.name(role) for role in _PASSING}
+        filled = []
+        for column in rows:
+            if not (latest[column.name].has_nulls() and column.count()):
+                continue
+            known = column.is_not_null()
+            if column.name in passing:
+                known |= rows[SOURCE].is_in([o.source.id for o in self.originals if column.name in o.columns])
+            last = np.maximum.accumulate(np.where(known.to_numpy()[order], places, -1))[ends]
+            filled.append(column.gather(order[np.where(last >= starts, last, ends)]))
+        return latest.with_columns(filled)
 
 
-def _pair(ours: pl.DataFrame, theirs: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    """Pair equal rows one to one, so that three identical rows in one file and two in another make three."""
-
-    def numbered(frame: pl.DataFrame) -> pl.DataFrame:
-        whole_dollars = [pl.col(key).round() if key == "income" else pl.col(key) for key in keys]
-        frame = frame.select(_ENTITY, *whole_dollars).sort(*keys, _ENTITY).with_row_index("_row")
-        first = pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()) for key in keys)
-        return frame.with_columns(_nth=pl.col("_row") - pl.when(first).then("_row").otherwise(0).cum_max())
-
-    pairs = numbered(ours).join(numbered(theirs), on=[*keys, "_nth"], nulls_equal=True)
-    return pairs.select(_ENTITY, _same=f"{_ENTITY}_right")
-
-
-def _match(dataset: Dataset, ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
-    """Two files' rows are the same by id, or where either has none, by every identifying column that both fill."""
-    shared = [name for name in dataset.identity if ours[name].count() and theirs[name].count()]
-    anything, has_id, no_id = pl.lit(True), pl.col("id").is_not_null(), pl.col("id").is_null()
-    passes = [(shared, anything, anything)]
-    if dataset is LOANS:
-        passes = [(keys, has_id, has_id) for keys in _ID_KEYS] + [(shared, no_id, anything), (shared, has_id, no_id)]
-    found = [pl.DataFrame(schema={_ENTITY: pl.UInt32, "_same": pl.UInt32})]
-    for keys, we_qualify, they_qualify in passes:
-        left, right = ours.filter(we_qualify), theirs.filter(they_qualify)
-        if len(left) and len(right):
-            found.append(pairs := _pair(left, right, keys))
-            ours = ours.join(pairs, on=_ENTITY, how="anti")
-            theirs = theirs.join(pairs, left_on=_ENTITY, right_on="_same", how="anti")
-    return pl.concat(found)
-
-
-def _identify(dataset: Dataset, rows: pl.DataFrame) -> pl.DataFrame:
-    """Number the things that the rows describe."""
-    # Files with ids go first, so that a file without them cannot tie two different ids together.
-    files = sorted(
-        rows.sort(dataset.columns).partition_by("_file"),
-        key=lambda file: ("id" in file and not file["id"].count(), file["_file"][0]),
-    )
-    done: list[pl.DataFrame] = []
-    for file in files:
-        file_start = sum(map(len, done))  # A row that is paired takes a number from before this.
-        file = file.with_row_index(_ENTITY, file_start)
-        if dataset is LOANS:
-            repeat = pl.col(_ENTITY).min().over(_ID_KEYS[0])
-            file = file.with_columns(pl.when(pl.col("id").is_not_null()).then(repeat).otherwise(_ENTITY))
-        elif dataset is UNEMPLOYMENT:
-            file = file.with_columns(pl.col(_ENTITY).min().over(dataset.identity))
-        for earlier in done:
-            ours = file.filter(pl.col(_ENTITY) >= file_start).unique(_ENTITY, keep="first")
-            theirs = earlier.join(file, on=_ENTITY, how="anti").unique(_ENTITY, keep="first")
-            pairs = _match(dataset, ours, theirs)
-            file = file.join(pairs, on=_ENTITY, how="left", maintain_order="left")
-            file = file.with_columns(pl.coalesce("_same", _ENTITY).alias(_ENTITY)).drop("_same")
-        done.append(file)
-    return pl.concat(done)
-
-
-def _oldest_first(dataset: Dataset, rows: pl.DataFrame) -> pl.DataFrame:
-    """A loan's own progress outranks its file's date, which is only inferred: a loan that has ended stays ended."""
-    order = [pl.col("_snapshot")]
-    if dataset is LOANS:
-        status = pl.col("status")
-        stage = status.replace_strict(STATUSES, range(len(STATUSES)), default=None)
-        order = [status.is_in(ENDED), *order, pl.col("last_payment"), pl.col("total_payment"), stage]
-    return rows.sort(*order, "_file", maintain_order=True)
-
-
-def _latest(dataset: Dataset, rows: pl.DataFrame) -> pl.DataFrame:
-    """For each thing and each column, the latest value that is known."""
-    return rows.group_by(_ENTITY).agg(pl.col("source_id", *dataset.columns).last(ignore_nulls=True))
-
-
-def merge(dataset: Dataset, rows: pl.DataFrame, sources: pl.DataFrame, newest: int | None) -> Merged:
-    """`rows` are originals with their `source_id`. `newest` is the file whose effect is counted."""
-    files = sources.select(source_id="id", _snapshot="snapshot", _file=pl.col("digest").rank("ordinal"))
-    rows = _oldest_first(dataset, _identify(dataset, rows.join(files, on="source_id")))
-    merged = _latest(dataset, rows)
-
-    is_new = pl.col("source_id").eq_missing(newest)
-    new = rows.filter(is_new).select(_ENTITY)
-    before = _latest(dataset, rows.filter(~is_new).join(new, on=_ENTITY, how="semi"))
-    same = pl.all_horizontal(pl.col(name).eq_missing(pl.col(f"{name}_right")) for name in dataset.columns)
-    unchanged = len(before.join(merged, on=_ENTITY).filter(same))
-    changes = Counter(updated=len(before) - unchanged, unchanged=unchanged, repeated=len(new) - new.n_unique())
-    return Merged(merged.sort(_ENTITY).drop(_ENTITY), changes)
+def _ends(numbers: Indices) -> Indices:
+    """The last place of each run of equal numbers."""
+    return np.flatnonzero(np.diff(numbers, append=-1))

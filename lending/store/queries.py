@@ -1,28 +1,78 @@
 """The stored data as frames. Their order depends on the rows alone, not on the database or the order of loading."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
+from math import fsum
 from typing import Any
 
 import polars as pl
 
-from loanforest.lending.errors import NotEnoughData
-from loanforest.lending.profile import Profile
+from loanforest.lending import progress
+from loanforest.lending.errors import NotEnoughData, UserError
+from loanforest.lending.profile import SNAPSHOT, Profile, built_in_profile
 from loanforest.lending.store.access import read, read_large, reading
-from loanforest.models import database
-from loanforest.models.columns import GRADES, LOAN_COLUMNS, REJECTION_COLUMNS, schema
-from loanforest.models.datasets import LOANS, REJECTIONS, SOURCES, TALLIES, UNEMPLOYMENT, Dataset
+from loanforest.lending.store.building import building
+from loanforest.lending.store.datasets import ENDINGS, LOANS, REJECTIONS, SOURCE, UNEMPLOYMENT, Dataset, datasets
+from loanforest.lending.store.lender import Lender, read_lender
+from loanforest.lending.store.sources import read_sources
+from loanforest.models.connection import Connection, quoted
+from loanforest.models.engines import configured
+from loanforest.models.schemas import TALLIES
 
-_LOAN_ORDER = ["issued", "id", "amount", "income", "dti"]  # No outcome: a loan keeps its place as it ages.
+
+@contextmanager
+def _view(profile: Profile, strict: bool = True) -> Iterator[tuple[Connection | None, Lender, str | None]]:
+    """The tables, rebuilt first if an edit of the profile calls for it, and why they cannot serve it, if so."""
+    while True:
+        with reading() as view:
+            lender = read_lender(view, profile)
+            problem = lender.mismatch(profile) or lender.staleness(profile)
+            if problem and strict:
+                raise UserError(problem)
+            if problem or not lender.sources or lender.fits(profile):
+                yield view if lender.sources else None, lender, problem
+                return
+        progress.say("The profile has changed: building the tables again...")
+        with building(profile) as builder:
+            builder.rebuild()
 
 
 def _where(dataset: Dataset, since: date | None, before: date | None, known: Sequence[str]) -> str:
-    conditions = [f"{name} IS NOT NULL" for name in schema(list(known))]
-    if since:
-        conditions.append(f"{dataset.date} >= '{since:%Y-%m-%d}'")
-    if before:
-        conditions.append(f"{dataset.date} < '{before:%Y-%m-%d}'")
+    def column(name: str | None) -> str:
+        return quoted(name) if name and name in dataset.columns else "NULL"
+
+    conditions = [f"{column(name)} IS NOT NULL" for name in known]
+    for sign, day in ((">=", since), ("<", before)):
+        conditions += [f"{column(dataset.date)} {sign} '{day:%Y-%m-%d}'"] if day else []
     return " AND ".join(conditions) or "TRUE"
+
+
+def _rows(dataset: Dataset, wanted: Sequence[str], leading: Sequence[str | None], where: str) -> pl.DataFrame:
+    """Sorted by `leading` and then by the rest, with outcomes last, so that a loan keeps its place as it ages."""
+    profile, first = dataset.profile, list(filter(None, leading))
+    status = dataset.name("status") if dataset.kind == LOANS else None
+    cancelled = dataset.columns[status].values.get("cancelled") if status else None
+    needed = {*wanted, *first, status if cancelled else None}
+    order = list(dict.fromkeys(name for name in (*first, *dataset.traits, *dataset.columns) if name in needed))
+    schema = profile.schema_of(order) | ({SOURCE: pl.Int32()} if SNAPSHOT in wanted or not order else {})
+    with _view(profile) as (view, lender, _):
+        frame = read_large(view, dataset.kind, schema, where)
+    if status and cancelled:
+        frame = frame.filter(~pl.col(status).is_in(cancelled).fill_null(False))
+    if SNAPSHOT in wanted:
+        snapshots = {source.id: source.snapshot for source in lender.sources if source.snapshot}
+        snapshot = pl.col(SOURCE).replace_strict(snapshots, default=None, return_dtype=pl.Date)
+        frame = frame.with_columns((snapshot if snapshots else pl.lit(None, pl.Date)).alias(SNAPSHOT))
+        order.append(SNAPSHOT)
+    absent = (pl.lit(None, profile.columns[name].dtype).alias(name) for name in wanted if name not in frame)
+    return _sorted(frame.with_columns(absent), order, dataset.name("id")).select(wanted)
+
+
+def _sorted(frame: pl.DataFrame, order: list[str], id_name: str | None) -> pl.DataFrame:
+    if id_name and id_name in order and not frame[id_name].has_nulls() and frame[id_name].n_unique() == len(frame):
+        order = order[: order.index(id_name) + 1]
+    return frame.sort(order) if order else frame
 
 
 def loans(
@@ -32,19 +82,11 @@ def loans(
     before: date | None = None,
     known: Sequence[str] = (),
 ) -> pl.DataFrame:
-    """Loans by month of issue: those issued from `since` and before `before`, with a value in each of `known`."""
-    wanted = list(dict.fromkeys(columns or (*LOAN_COLUMNS, "snapshot")))
-    stored = [name for name in LOAN_COLUMNS if name in wanted or name in _LOAN_ORDER]
-    with reading() as view:
-        frame = read_large(
-            view, LOANS.table, {"source_id": pl.Int32(), **schema(stored)}, _where(LOANS, since, before, known)
-        )
-        sources = read(view, "sources", SOURCES)
-    snapshot = pl.col("source_id").replace_strict(
-        sources["id"], sources["snapshot"], default=None, return_dtype=pl.Date
-    )
-    without_ids = [name for name in stored if name not in _LOAN_ORDER] if frame["id"].has_nulls() else []
-    return frame.with_columns(snapshot=snapshot).sort(_LOAN_ORDER + without_ids).select(wanted)
+    """Loans by date: those from `since` and before `before`, with a value in each of `known`, and not cancelled."""
+    dataset = datasets(profile)[LOANS]
+    wanted = list(dict.fromkeys(columns or (*dataset.columns, SNAPSHOT)))
+    leading = [dataset.date, *profile.names("id", "amount", "income")]
+    return _rows(dataset, wanted, leading, _where(dataset, since, before, known))
 
 
 def rejections(
@@ -55,77 +97,105 @@ def rejections(
     known: Sequence[str] = (),
 ) -> pl.DataFrame:
     """Rejections, filtered as in `loans`. At full size, ask only for the months and columns that are needed."""
-    wanted = list(dict.fromkeys(columns or REJECTION_COLUMNS))
-    with reading() as view:
-        frame = read_large(view, REJECTIONS.table, schema(wanted), _where(REJECTIONS, since, before, known))
-    return frame.sort([name for name in REJECTION_COLUMNS if name in wanted])
+    dataset = datasets(profile)[REJECTIONS]
+    wanted = list(dict.fromkeys(columns or dataset.columns))
+    leading = [name for name in (dataset.date, dataset.name("id")) if name in wanted]
+    return _rows(dataset, wanted, leading, _where(dataset, since, before, known))
 
 
 def unemployment() -> pl.DataFrame:
+    schema = datasets(built_in_profile())[UNEMPLOYMENT].schema
     with reading() as view:
-        return read(view, UNEMPLOYMENT.table, schema(["state", "month", "rate"])).sort("state", "month")
+        return read(view, UNEMPLOYMENT, schema).select("state", "month", "rate").sort("state", "month")
+
+
+def holds_data() -> bool:
+    """Whether any file is loaded. Asking creates no database."""
+    with reading() as view:
+        return bool(read_sources(view))
 
 
 def is_synthetic() -> bool:
     """Whether any loaded file came from `loanforest sample`."""
     with reading() as view:
-        return read(view, "sources", SOURCES)["synthetic"].any()
+        return any(source.synthetic for source in read_sources(view))
 
 
 def require_loans() -> None:
     """Every model and study needs them, so one message serves for all."""
     with reading() as view:
-        if read(view, "sources", SOURCES).filter(kind=LOANS.table).is_empty():
+        if read(view, "tallies", {"records": pl.Int64()}, f"kind = '{LOANS}'").is_empty():
             raise NotEnoughData(
                 "No loans are loaded. Store some with `loanforest load FILE`; "
                 "`loanforest download` or `loanforest sample DIR` gets files."
             )
 
 
+def _dated_tallies(profile: Profile) -> pl.DataFrame:
+    """With each status as its meaning."""
+    with _view(profile, strict=False) as (view, lender, problem):
+        tallies = read(view, "tallies", TALLIES, f"month IS NOT NULL AND kind <> '{UNEMPLOYMENT}'")
+    profile = lender.profile if problem else profile
+    words = tallies.select(pl.col("status").alias(name) for name in profile.names("status"))
+    return tallies.with_columns(profile.by_role(words, "status")) if words.width else tallies
+
+
 def monthly(profile: Profile) -> pl.DataFrame:
-    """Totals for each month with loans or rejections. The columns `A` to `G` count loans by grade."""
-    with reading() as view:
-        tallies = read(view, "tallies", TALLIES, f"NOT superseded AND kind <> '{UNEMPLOYMENT.table}'")
+    """Totals for each month with loans or rejections. Rows without a date are left out."""
 
-    def total(name: str, dataset: Dataset = LOANS) -> pl.Expr:
-        return pl.col(name).filter(pl.col("kind") == dataset.table).sum()
+    def total(name: str, *conditions: pl.Expr, kind: str = LOANS) -> pl.Expr:
+        return pl.col(name).filter(pl.col("kind") == kind, *conditions).sum()
 
-    totals = tallies.group_by("month").agg(
-        loans=total("records"),
-        amount=total("amount"),
-        loans_scored=total("scored"),
-        charged_off=total("charged_off"),
-        ended=total("ended"),
-        **{grade: total(f"grade_{grade.lower()}") for grade in GRADES},
-        rejections=total("records", REJECTIONS),
-        rejections_scored=total("scored", REJECTIONS),
+    totals = (
+        _dated_tallies(profile)
+        .group_by("month")
+        .agg(
+            loans=total("records"),
+            amount=total("amount").round(2),
+            loans_scored=total("scored"),
+            defaulted=total("records", pl.col("status") == "defaulted"),
+            ended=total("records", pl.col("status").is_in(ENDINGS)),
+            rejections=total("records", kind=REJECTIONS),
+            rejections_scored=total("scored", kind=REJECTIONS),
+        )
     )
     return totals.sort("month")
 
 
+def monthly_grades(profile: Profile) -> pl.DataFrame:
+    """`month`, `grade` and `loans`. Where the profile has groups of grades, `grade` is the group."""
+    graded = _dated_tallies(profile).filter(kind=LOANS).drop_nulls("grade")
+    return graded.group_by("month", "grade").agg(loans=pl.col("records").sum()).sort("month", "grade")
+
+
 def summary(profile: Profile) -> dict[str, Any]:
-    """What is stored, in JSON types."""
-    with reading() as view:
-        tallies = read(view, "tallies", TALLIES, "NOT superseded")
-        sources = read(view, "sources", SOURCES).sort("id")
-    by_kind = {dataset.table: tallies.filter(kind=dataset.table) for dataset in (LOANS, REJECTIONS, UNEMPLOYMENT)}
-    amount = round(sum(sorted(by_kind[LOANS.table]["amount"])), 2)
-    where = database.configured()
+    """What is stored, in JSON types. `problem` says why no model can be trained on it under this profile, if so."""
+    with _view(profile, strict=False) as (view, lender, problem):
+        tallies = read(view, "tallies", TALLIES)
+    owner = lender.profile if problem else profile
+    by_kind = {kind: tallies.filter(kind=kind) for kind in (LOANS, REJECTIONS, UNEMPLOYMENT)}
+    months = {kind: part["month"].drop_nulls().sort() for kind, part in by_kind.items()}
+    amount = round(fsum(by_kind[LOANS]["amount"]), 2)
+    where = configured()
     return {
+        "lender": owner.name,
+        "currency": owner.currency,
         **{kind: int(part["records"].sum()) for kind, part in by_kind.items()},
-        "loan_amount": int(amount) if amount == int(amount) else amount,
-        "months": {
-            kind: [f"{pick(part['month']):%Y-%m}" for pick in (min, max)] for kind, part in by_kind.items() if len(part)
-        },
-        "synthetic": sources["synthetic"].any(),
+        "loan_amount": (int(amount) if amount == int(amount) else amount) if owner.has("amount") else None,
+        "months": {kind: [f"{found[0]:%Y-%m}", f"{found[-1]:%Y-%m}"] for kind, found in months.items() if len(found)},
+        "synthetic": any(source.synthetic for source in lender.sources),
+        "problem": problem,
         "database": {"engine": where.engine, "place": where.place},
-        "files": sources.select(
-            pl.col("id").alias("number"),
-            "name",
-            "kind",
-            pl.col("records").alias("rows"),
-            pl.col("snapshot").dt.to_string("%Y-%m"),
-            "synthetic",
-            pl.col("loaded").cast(pl.String),
-        ).to_dicts(),
+        "files": [
+            {
+                "number": source.id,
+                "name": source.name,
+                "kind": source.kind,
+                "rows": source.records,
+                "snapshot": source.snapshot and f"{source.snapshot:%Y-%m}",
+                "synthetic": source.synthetic,
+                "loaded": source.loaded.isoformat(),
+            }
+            for source in lender.sources
+        ],
     }

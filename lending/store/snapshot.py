@@ -6,31 +6,34 @@ import polars as pl
 
 from loanforest.lending import months
 from loanforest.lending.cashflows import amortization
+from loanforest.lending.profile import Profile
 
-_DATES = ("issued", "last_payment", "applied", "month")
-_FOR_AGE = {"status", "total_payment", "rate", "term"}
+_DATES = ("issued", "applied", "listed", "last_payment", "ended")
+_FOR_AGE = ("issued", "status", "rate", "term", "total_payment")
 
 
-def _month_reached(rows: pl.DataFrame) -> date | None:
+def _month_reached(profile: Profile, rows: pl.DataFrame) -> date | None:
     """How far the loans have got, going by the number of instalments that each has paid."""
-    lent = pl.coalesce("funded_amount", "amount") if "funded_amount" in rows else pl.col("amount")
-    received = pl.col("total_payment") - (pl.col("recoveries").fill_null(0) if "recoveries" in rows else 0)
-    rows = rows.select("issued", "status", "rate", "term", lent=lent, received=received).drop_nulls()
+    rows = profile.by_role(rows, *_FOR_AGE, "funded_amount", "amount", "recoveries")
+    received = pl.col("total_payment") - pl.col("recoveries").fill_null(0)
+    rows = rows.select(*_FOR_AGE, lent=pl.coalesce("funded_amount", "amount"), received=received).drop_nulls()
+    rows = rows.filter(pl.col("lent") > 0)
     instalments = pl.Series(amortization.payment(rows["lent"], rows["rate"], rows["term"]))
     rows = rows.with_columns(paid=(pl.col("received") / instalments).clip(0, pl.col("term")))
     month = months.number(pl.col("issued")) + pl.col("paid").round().cast(pl.Int32, strict=False)
 
     # The typical up-to-date loan has reached the very month. Loans that defaulted or ran their full term only bound it.
-    reached = rows.filter(status="current").select(month.quantile(0.5, "lower")).item()
+    reached = rows.filter(status="running").select(month.quantile(0.5, "lower")).item()
     if reached is None:
-        timed = (pl.col("status") != "paid") | (pl.col("paid") > pl.col("term") - 0.05)
+        timed = (pl.col("status") != "repaid") | (pl.col("paid") > pl.col("term") - 0.05)
         reached = rows.filter(timed).select(month.quantile(0.99, "lower")).item()
     return None if reached is None else months.parse(months.month_name(int(reached)))
 
 
-def latest_month(rows: pl.DataFrame) -> date:
-    """The latest month that these rows, of which there is at least one, know of."""
-    dates = list(rows.select(pl.col(name).max() for name in _DATES if name in rows).row(0))
-    if set(rows.columns) >= _FOR_AGE and not ("last_payment" in rows and rows["last_payment"].count()):
-        dates.append(_month_reached(rows))
-    return max(day for day in dates if day).replace(day=1)
+def latest_month(profile: Profile, rows: pl.DataFrame) -> date | None:
+    """The latest month that these rows know of, if they have dates."""
+    filled = {role: column.name for role, column in profile.roles.items() if column.name in rows and rows[column.name].count()}
+    dates = [rows[filled[role]].max() for role in _DATES if role in filled]
+    if filled.keys() >= set(_FOR_AGE) and "last_payment" not in filled:
+        dates.append(_month_reached(profile, rows))
+    return max((day.replace(day=1) for day in dates if isinstance(day, date)), default=None)

@@ -1,44 +1,40 @@
-"""Monthly totals. They tell which files share a month, and answer `status` and the pages without a scan."""
+"""Totals by month, status and grade. They tell which months are stored, and answer `status` without a scan."""
 
 import polars as pl
 
-from loanforest.models.columns import ENDED, GRADES
+from loanforest.lending.store.datasets import Dataset
+from loanforest.lending.store.originals import Month
 from loanforest.models.connection import Connection
-from loanforest.models.datasets import TALLIES, TALLY_COUNTS, Dataset
+from loanforest.models.schemas import TALLIES
 
-_TOTALS = ("amount", *TALLY_COUNTS)
+_KEYS = ("month", "status", "grade")
 
 
 def tally(dataset: Dataset, rows: pl.DataFrame) -> pl.DataFrame:
-    """Totals by month. A count whose column is absent is 0."""
-    totals = {"records": pl.len()}
-    if "amount" in rows:
-        totals["amount"] = pl.col("amount").sum()
-    if "credit_score" in rows:
-        totals["scored"] = pl.col("credit_score").count()
-    if "status" in rows:
-        totals["charged_off"] = (pl.col("status") == "charged_off").sum()
-        totals["ended"] = pl.col("status").is_in(ENDED).sum()
-    if "grade" in rows:
-        totals |= {f"grade_{grade.lower()}": (pl.col("grade") == grade).sum() for grade in GRADES}
-    by_month = rows.group_by(month=pl.col(dataset.date).dt.month_start()).agg(**totals)
-    return by_month.select(
-        "month",
-        *((pl.col(name) if name in totals else pl.lit(0)).cast(TALLIES[name]).alias(name) for name in _TOTALS),
+    """`rows` have the table's columns."""
+    status = dataset.name("status")
+    found = dataset.profile.by_role(rows, "grade_group", "amount", "score").with_columns(
+        month=rows.select(dataset.month).to_series(), status=rows[status] if status else pl.lit(None, pl.String)
+    )
+    return found.group_by("month", "status", grade="grade_group").agg(
+        records=pl.len().cast(pl.Int64),
+        amount=pl.col("amount").cast(pl.Float64).sum(),
+        scored=pl.col("score").count().cast(pl.Int64),
     )
 
 
-def write_tallies(connection: Connection, dataset: Dataset, parts: list[pl.DataFrame], source_id: int | None) -> None:
-    if not parts:
-        return
-    totals = pl.concat(parts).group_by("month").sum()
-    labels = {"kind": pl.lit(dataset.table), "source_id": pl.lit(source_id, pl.Int32), "superseded": pl.lit(False)}
-    connection.write("tallies", totals.with_columns(**labels))
+def write_tallies(connection: Connection, dataset: Dataset, parts: list[pl.DataFrame]) -> None:
+    if parts:
+        connection.write("tallies", pl.concat(parts).group_by(_KEYS).sum().with_columns(kind=pl.lit(dataset.kind)))
+
+
+def _read(connection: Connection, dataset: Dataset, name: str) -> pl.Series:
+    return connection.read("tallies", {name: TALLIES[name]}, f"kind = '{dataset.kind}'").to_series()
+
+
+def stored_months(connection: Connection, dataset: Dataset) -> set[Month]:
+    return set(_read(connection, dataset, "month").unique())
 
 
 def count_rows(connection: Connection, dataset: Dataset) -> int:
-    return int(read_tallies(connection, dataset).filter(superseded=False)["records"].sum())
-
-
-def read_tallies(connection: Connection, dataset: Dataset) -> pl.DataFrame:
-    return connection.read("tallies", TALLIES, f"kind = '{dataset.table}'")
+    return int(_read(connection, dataset, "records").sum())
