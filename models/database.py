@@ -52,7 +52,9 @@ def reading(on_upgrade: Callable[[], None] = lambda: None) -> Iterator[Connectio
 
 
 @contextmanager
-def writing(on_wait: Callable[[], None] = lambda: None, on_upgrade: Callable[[], None] = lambda: None) -> Iterator[Connection]:
+def writing(
+    on_wait: Callable[[], None] = lambda: None, on_upgrade: Callable[[], None] = lambda: None
+) -> Iterator[Connection]:
     """The only writer's transaction, on tables that are created or migrated first."""
     with reading(on_upgrade) as connection:
         is_new = connection is None

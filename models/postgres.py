@@ -81,7 +81,9 @@ class _Connection(Connection):
         types = {f"c{place}": dtype for place, dtype in enumerate(schema.values())}
         listed = ", ".join(f"{quoted(name)} AS {alias}" for name, alias in zip(schema, types, strict=True))
         text = io.BytesIO()
-        self._cursor.copy_expert(f"COPY (SELECT {listed} FROM {table} WHERE {where}) TO STDOUT (FORMAT csv, HEADER)", text)
+        self._cursor.copy_expert(
+            f"COPY (SELECT {listed} FROM {table} WHERE {where}) TO STDOUT (FORMAT csv, HEADER)", text
+        )
         flags, blobs = ([name for name in types if types[name] == dtype] for dtype in (pl.Boolean, pl.Binary))
         frame = pl.read_csv(text.getvalue(), schema=types | dict.fromkeys(flags + blobs, pl.String()))
         frame = frame.with_columns(pl.col(flags) == "t", pl.col(blobs).str.slice(2).str.decode("hex"))

@@ -6,41 +6,62 @@ from loanforest.lending.reporting.charts import Table
 from loanforest.scripts.printing import print_json, print_table
 
 
-def _span(months: list[str] | None) -> str:
-    return " to ".join(dict.fromkeys(months)) if months else "-"
+def _span(months: list[str | None] | None) -> str:
+    return " to ".join(dict.fromkeys(filter(None, months or ()))) or "-"
 
 
 def _file_row(file: dict[str, Any]) -> list[str]:
     holds = "synthetic " * file["synthetic"] + file["kind"]
-    return [str(file["number"]), file["name"], holds, f"{file['rows']:,}", file["snapshot"], file["loaded"]]
+    return [str(file["number"]), file["name"], holds, f"{file['rows']:,}", file["snapshot"] or "-", file["loaded"]]
 
 
-def _print(status: dict[str, Any]) -> None:
+def _print_data(status: dict[str, Any], built_in: bool) -> None:
+    from loanforest.lending.reporting.money import money
+
+    click.echo(f"Lender: {status['lender']}")
     click.echo(f"Database: {status['database']['engine']}, {status['database']['place']}\n")
-    kinds = ("loans", "rejections", "unemployment")
+    kinds = [kind for kind in ("loans", "rejections", "unemployment") if kind != "unemployment" or built_in]
     rows = [[kind, f"{status[kind]:,}", _span(status["months"].get(kind))] for kind in kinds]
     print_table(Table(title="Stored", columns=["Data", "Rows", "Months"], rows=rows))
+    if status["loan_amount"]:
+        click.echo(f"The loans amount to {money(status['loan_amount'], status['currency'])}.\n")
     if status["files"]:
-        click.echo(f"The loans amount to ${status['loan_amount']:,.0f}.\n")
         rows = [_file_row(file) for file in status["files"]]
         print_table(Table(title="Files", columns=["Number", "Name", "Holds", "Rows", "As of", "Loaded"], rows=rows))
+    elif built_in:
+        click.echo("Nothing is loaded. For your own book, begin with `loanforest init FILE`. For Lending Club's, get")
+        click.echo("files with `loanforest download` or `sample`, then `loanforest load` them.\n")
     else:
+        click.echo("Nothing is loaded. Next: loanforest load FILE\n")
+
+
+def _print_models(status: dict[str, Any]) -> None:
+    models = status["models"]
+    rows = [
+        [task, model["source"], str(model.get("version") or "-"), _learned_from(model)]
+        for task, model in models.items()
+    ]
+    print_table(Table(title="Models", columns=["Task", "Model", "Version", "Learned from"], rows=rows))
+    for problem in filter(None, (*(model.get("error") for model in models.values()), status["problem"])):
+        click.echo(problem)
+    if outdated := [task for task, model in models.items() if model["source"] == "trained" and model.get("outdated")]:
         click.echo(
-            "Nothing is loaded. Get files with `loanforest download` or `sample`, then `loanforest load` them.\n"
+            f"Trained by an earlier Loanforest: {', '.join(outdated)}. The answers are the same as they were. "
+            f"To gain from today's models, retrain: loanforest train {' '.join(outdated)}"
         )
-    rows = [[task, model["source"], _learned_from(model)] for task, model in status["models"].items()]
-    print_table(Table(title="Models", columns=["Task", "Model", "Learned from"], rows=rows))
-    for model in status["models"].values():
-        if "error" in model:
-            click.echo(model["error"])
-    if status["loans"] and all(model["source"] == "starter" for model in status["models"].values()):
+    sources = {model["source"] for model in models.values()}
+    if status["loans"] and not status["problem"] and sources == {"starter"}:
         click.echo("The starter models still answer. `loanforest train` replaces them with ones from this data.")
+    elif status["loans"] and not status["problem"] and sources == {"none"}:
+        click.echo("No model answers yet. Next: loanforest train")
 
 
 def _learned_from(model: dict[str, Any]) -> str:
-    if "error" in model:
-        return "cannot be read"
-    return f"{'synthetic ' * model['synthetic']}data of {_span([model['first_month'], model['last_month']])}"
+    if "error" in model or model["source"] == "none":
+        return "cannot be read" if "error" in model else "-"
+    months = f"of {_span([model['first_month'], model['last_month']])}" if model["first_month"] else "with no dates"
+    cut = f", as known in {model['as_of']}" if model["as_of"] else ""
+    return f"{'synthetic ' * model['synthetic']}data {months}{cut}"
 
 
 @click.command()
@@ -50,8 +71,10 @@ def command(as_json: bool) -> None:
     from loanforest.lending import store, tasks
     from loanforest.lending.profile import current_profile
 
-    status = store.summary(current_profile()) | {"models": tasks.overview()}
+    profile = current_profile()
+    status = store.summary(profile) | {"models": tasks.overview()}
     if as_json:
         print_json(status)
     else:
-        _print(status)
+        _print_data(status, profile.built_in)
+        _print_models(status)

@@ -1,7 +1,5 @@
 import click
 
-from loanforest.scripts.load import NOUNS
-
 
 @click.command()
 @click.argument("files", nargs=-1, required=True)
@@ -13,8 +11,9 @@ def command(files: tuple[str, ...]) -> None:
     """
     from loanforest.lending import store
     from loanforest.lending.profile import current_profile
+    from loanforest.lending.store.loading import noun
 
     for which in files:
         gone = store.unload(current_profile(), which)
-        click.echo(f"{gone.name}: unloaded. {gone.removed:,} {NOUNS[gone.kind]} removed, {gone.left:,} left", err=True)
+        click.echo(f"{gone.name}: unloaded. {gone.removed:,} {noun(gone.kind)} removed, {gone.left:,} left", err=True)
     click.echo("Saved models are unchanged. To leave a file out of them too: loanforest train", err=True)

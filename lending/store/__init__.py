@@ -15,6 +15,7 @@ from loanforest.lending.store.queries import (
     summary,
     unemployment,
 )
+from loanforest.lending.store.snapshot import latest_month
 from loanforest.lending.store.unloading import Unloaded, unload
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Unloaded",
     "holds_data",
     "is_synthetic",
+    "latest_month",
     "load",
     "loans",
     "monthly",

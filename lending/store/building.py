@@ -4,6 +4,7 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from loanforest.lending.errors import UserError
 from loanforest.lending.profile import Profile
 from loanforest.lending.readers.prefetch import one_ahead
 from loanforest.lending.store.access import in_months, in_parts, writing
-from loanforest.lending.store.datasets import LOANS, SOURCE, UNEMPLOYMENT, Dataset, datasets
+from loanforest.lending.store.datasets import LOANS, REJECTIONS, SOURCE, UNEMPLOYMENT, Dataset, datasets
 from loanforest.lending.store.ids import Verdict, compare_ids, read_ids
 from loanforest.lending.store.lender import Lender, read_lender, save_lender
 from loanforest.lending.store.merging import Merger
@@ -22,7 +23,7 @@ from loanforest.lending.store.originals import Month, Original, fetch
 from loanforest.lending.store.partitions import partitions
 from loanforest.lending.store.snapshot import latest_month
 from loanforest.lending.store.sources import Source
-from loanforest.lending.store.tallies import stored_months, tally, write_tallies
+from loanforest.lending.store.tallies import UNDATED, stored_months, tally, write_tallies
 from loanforest.models.connection import Connection
 from loanforest.models.schemas import RENUMBERED
 
@@ -62,11 +63,12 @@ class Builder:
             for earlier, later in combinations(filter(_has_ids, originals), 2):
                 if conflict := self._compare(later, read_ids(later), earlier).conflict:
                     progress.say(f"Some rows of {later.source.name} count twice, since {conflict}")
-        for original in self.originals(self.datasets[LOANS]):
-            if original.source.reading and original.source.kind == LOANS:
-                months = (latest_month(self.profile, batch) for batch in original.batches())
-                original.source.snapshot = max(filter(None, months), default=None)
-                original.source.save(self.connection)
+        for source in self.sources.values():
+            found = [self.original(self.datasets[kind], source) for kind in (LOANS, REJECTIONS)]
+            if source.reading and any(found):
+                batches = (batch for original in found if original for batch in original.batches())
+                source.snapshot = max(filter(None, map(partial(latest_month, self.profile), batches)), default=None)
+                source.save(self.connection)
 
     def original(self, dataset: Dataset, source: Source) -> Original | None:
         if (dataset.kind, source.id) not in self._fetched:
@@ -116,9 +118,11 @@ class Builder:
         for source_id, other_id in self.connection.read("renumbered", RENUMBERED).iter_rows():
             renumbered[source_id].add(other_id)
         merger = Merger(dataset, originals, renumbered, by_month, newest)
-        total = sum(n for original in originals for month, n in original.months.items() if not months or month in months)
+        total = sum(
+            n for original in originals for month, n in original.months.items() if not months or month in months
+        )
         changes: Counter[str] = Counter()
-        tallies = []
+        tallies = [] if by_month else [UNDATED]
 
         def merged_parts() -> Iterator[tuple[int, pl.DataFrame]]:
             for part in partitions(merger, months, self._folder):

@@ -44,12 +44,11 @@ def compare_ids(ours: Original, our_ids: pl.DataFrame, theirs: Original) -> Verd
     shared = [alias for alias in comparer.fixed if left[alias].count() and right[alias].count()]
     undated = [alias for alias in shared if alias not in comparer.date]
     alike = differences(left, right, undated) == 0
-    chance = max(comparer.prior(left, undated) * (len(left) < MIN_ROWS), _chance(left, right, undated))
+    chance, dated_chance = (_chance(comparer, left, right, aliases) for aliases in (undated, shared))
     agreeing, trials = int(alike[: len(sample)].sum()), len(sample)
     is_numbered = all(ids["id"].is_in(["0", "1"]).any() for ids in (our_ids, their_ids))
     if is_numbered:
-        dated = _chance(left, right, shared) if len(left) >= MIN_ROWS else chance
-        related = agreeing >= _MOST * trials and beyond_chance(agreeing, trials, min(chance, dated) if moved.is_empty() else chance)
+        related = agreeing >= _MOST * trials and beyond_chance(agreeing, trials, chance if len(moved) else dated_chance)
     else:
         related = 2 * agreeing >= trials
 
@@ -62,7 +61,7 @@ def compare_ids(ours: Original, our_ids: pl.DataFrame, theirs: Original) -> Verd
             f"Id {first['id']} is of {first['month']:%Y-%m} here, and of {first['month_right']:%Y-%m} there. Correct "
             f"the dates, or if this file is right, first run: loanforest unload {theirs.source.id}"
         )
-    if alias := _revised_column(left.filter(~alike), right.filter(~alike), undated):
+    if alias := _revised_column(comparer, left.filter(~alike), right.filter(~alike), undated):
         name, example = comparer.columns[alias].name, left["id"].filter(left[alias] != right[alias]).min()
         return Verdict(
             conflict=f"it has the same {ours.dataset.kind} as {theirs.source.name}, but with other values of {name}, "
@@ -81,20 +80,21 @@ def _facts(comparer: Comparer, original: Original, rows: pl.Series) -> pl.DataFr
     return pl.concat(parts).select(comparer.facts())[np.searchsorted(wanted, rows.to_numpy())]
 
 
-def _chance(left: pl.DataFrame, right: pl.DataFrame, aliases: list[str]) -> float:
+def _chance(comparer: Comparer, left: pl.DataFrame, right: pl.DataFrame, aliases: list[str]) -> float:
     """How often rows with different ids agree in these columns. The rows are in random order."""
-    if len(left) < MIN_ROWS:
-        return 0.0
-    others = right[np.roll(np.arange(len(right)), 1)]
-    return (int((differences(left, others, aliases) == 0).sum()) + 1) / (len(left) + 1) * 1.0
+    prior = comparer.prior(left, aliases)
+    if len(left) == 1:
+        return prior
+    agreeing = int((differences(left, right[np.roll(np.arange(len(right)), 1)], aliases) == 0).sum())
+    return (agreeing + MIN_ROWS * prior) / (len(left) + MIN_ROWS)
 
 
-def _revised_column(left: pl.DataFrame, right: pl.DataFrame, aliases: list[str]) -> str | None:
+def _revised_column(comparer: Comparer, left: pl.DataFrame, right: pl.DataFrame, aliases: list[str]) -> str | None:
     """If these pairs, which all differ, are plainly the same loans: the column in which they differ most often."""
     if len(left) < MIN_ROWS:
         return None
     differing = {alias: float(differences(left, right, [alias]).mean()) for alias in aliases}
-    telling = [alias for alias in aliases if _chance(left, right, [alias]) < 0.5]
+    telling = [alias for alias in aliases if _chance(comparer, left, right, [alias]) < 0.5]
     kept = [alias for alias in telling if differing[alias] < 1 - _MOST]
     return max(differing, key=differing.__getitem__) if kept and 2 * len(kept) >= len(telling) else None
 

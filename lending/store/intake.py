@@ -37,8 +37,12 @@ class Intake:
         """Refuses what the header alone shows."""
         profile, file = self.profile, self.file
         if file.kind is Kind.LISTINGS:
-            raise BadFile("it holds listings, which have no outcome to learn from. Use `loanforest portfolio` or `predict`.")
-        self.dataset = datasets(profile)[{Kind.REJECTIONS: REJECTIONS, Kind.UNEMPLOYMENT: UNEMPLOYMENT}.get(file.kind, LOANS)]
+            raise BadFile(
+                "it holds listings, which have no outcome to learn from. Use `loanforest portfolio` or `predict`."
+            )
+        self.dataset = datasets(profile)[
+            {Kind.REJECTIONS: REJECTIONS, Kind.UNEMPLOYMENT: UNEMPLOYMENT}.get(file.kind, LOANS)
+        ]
         self.required = _required(self.dataset)
         missing = [name for name in self.required if name not in file.columns]
         answers = profile.names("decision", "status", "issued")
@@ -50,9 +54,10 @@ class Intake:
                 f"it has no column {headings}, which {profile.name}'s {self.dataset.kind} need. To score rows without "
                 "storing them, use `loanforest predict`. For another lender's book, begin with `loanforest init`."
             )
-        if not profile.built_in and len(file.columns) < min(len(file.passed_over), len(self.dataset.columns) / 2):
+        self.expected = profile.rejections if self.dataset.kind == REJECTIONS else tuple(self.dataset.columns)
+        if not profile.built_in and len(file.columns) < min(len(file.passed_over), len(self.expected) / 2):
             raise BadFile(
-                f"it has only {len(file.columns)} of the {len(self.dataset.columns)} columns of {profile.name}, and "
+                f"it has only {len(file.columns)} of the {len(self.expected)} columns of {profile.name}, and "
                 f"{len(file.passed_over)} others. For another lender, run `loanforest init` in a LOANFOREST_HOME of its "
                 "own. If the columns were renamed, list the new names under `headings` in the profile."
             )

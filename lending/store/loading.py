@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -78,7 +78,9 @@ def load(profile: Profile, source: Any, name: str | None = None) -> Loaded:
                     return Loaded(new.name, same.kind, skipped=Counter({reason: same.records}))
                 builder.remove(same)
                 new.id = same.id
-                loaded.notes.append(f"It was read again as the profile now says, in place of its {same.records:,} rows.")
+                loaded.notes.append(
+                    f"It was read again as the profile now says, in place of its {same.records:,} rows."
+                )
             _store(builder, intake, new, loaded)
         loaded.notes += _column_notes(intake)
     return loaded
@@ -136,7 +138,9 @@ def _copy(builder: Builder, intake: Intake, source: Source) -> tuple[Counter[str
     The rows of months that no other file has go straight into the table. The other months are marked as outdated.
     """
     connection, file = builder.connection, intake.file
-    shared = {kind: stored_months(connection, found) | builder.outdated[kind] for kind, found in builder.datasets.items()}
+    shared = {
+        kind: stored_months(connection, found) | builder.outdated[kind] for kind, found in builder.datasets.items()
+    }
     records: Counter[str] = Counter()
     tallies, keys = defaultdict(list), defaultdict(list)  # A key takes 12 bytes.
 
@@ -155,7 +159,11 @@ def _copy(builder: Builder, intake: Intake, source: Source) -> tuple[Counter[str
                 builder.outdated[kind] |= overlap
                 rows = rows.filter(~months.is_in(list(overlap)))
             tallies[kind].append(tally(dataset, rows))
-            yield dataset, rows.select(name for name in rows.columns if name in batch), packed(batch, source, kind, part)
+            yield (
+                dataset,
+                rows.select(name for name in rows.columns if name in batch),
+                packed(batch, source, kind, part),
+            )
 
     with progress.bar(source.name, file.size, "B") as bar, one_ahead(prepared()) as batches:
         for dataset, rows, original in batches:
@@ -182,8 +190,7 @@ def _column_notes(intake: Intake) -> list[str]:
             "lender's book, unload it and begin with `loanforest init`, so that the models learn from them.": file.unpublished,
         }
     else:
-        expected = profile.rejections if intake.dataset.kind == REJECTIONS else intake.dataset.columns
-        absent = [name for name in expected if name not in file.columns]
+        absent = [name for name in intake.expected if name not in file.columns]
         notes = {
             f"Passed over, as the profile does not list them: {_listed(file.passed_over)}.": file.passed_over,
             f"In the profile but not in this file: {_listed(absent)}.": absent,
@@ -191,6 +198,6 @@ def _column_notes(intake: Intake) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def _listed(names: Any, limit: int = MAX_NAMED) -> str:
+def _listed(names: Sequence[str], limit: int = MAX_NAMED) -> str:
     shown = ", ".join(name if name.isprintable() else repr(name) for name in names[:limit])
     return shown + (f" and {len(names) - limit} more" if len(names) > limit else "")

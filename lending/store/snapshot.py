@@ -32,7 +32,9 @@ def _month_reached(profile: Profile, rows: pl.DataFrame) -> date | None:
 
 def latest_month(profile: Profile, rows: pl.DataFrame) -> date | None:
     """The latest month that these rows know of, if they have dates."""
-    filled = {role: column.name for role, column in profile.roles.items() if column.name in rows and rows[column.name].count()}
+    filled = {
+        role: column.name for role, column in profile.roles.items() if column.name in rows and rows[column.name].count()
+    }
     dates = [rows[filled[role]].max() for role in _DATES if role in filled]
     if filled.keys() >= set(_FOR_AGE) and "last_payment" not in filled:
         dates.append(_month_reached(profile, rows))

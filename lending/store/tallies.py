@@ -8,6 +8,8 @@ from loanforest.models.connection import Connection
 from loanforest.models.schemas import TALLIES
 
 _KEYS = ("month", "status", "grade")
+# Records that some file has rows without a date, even if other files supplied all of those dates.
+UNDATED = pl.DataFrame([{"records": 0, "amount": 0.0, "scored": 0}], schema=TALLIES).drop("kind")
 
 
 def tally(dataset: Dataset, rows: pl.DataFrame) -> pl.DataFrame:

@@ -47,7 +47,9 @@ def _tally(kind: str) -> None:
     month = f"date({day}, 'start of month')" if is_sqlite else f"CAST(date_trunc('month', {day}) AS date)"
     words = "status, grade" if kind == "loans" else "CAST(NULL AS text), CAST(NULL AS text)"
     totals = "0, 0" if kind == "unemployment" else "sum(amount), count(credit_score)"
-    op.execute(f"INSERT INTO tallies SELECT '{kind}', {month}, {words}, count(*), {totals} FROM {kind} GROUP BY 2, 3, 4")
+    op.execute(
+        f"INSERT INTO tallies SELECT '{kind}', {month}, {words}, count(*), {totals} FROM {kind} GROUP BY 2, 3, 4"
+    )
 
 
 def upgrade() -> None:
