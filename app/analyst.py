@@ -6,9 +6,9 @@ from flask import Blueprint, abort, render_template
 
 from loanforest.app import history
 from loanforest.app.errors import operators_fault
-from loanforest.lending import store, tasks
+from loanforest.lending import tasks
 from loanforest.lending.errors import UserError
-from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.profile import current_profile
 from loanforest.lending.reporting import reports
 
 blueprint = Blueprint("analyst", __name__)
@@ -42,10 +42,8 @@ def report(task: str) -> tuple[str, int]:
 @blueprint.get("/data")
 def data() -> str:
     with operators_fault():
-        summary, monthly = store.summary(LENDING_CLUB), store.monthly(LENDING_CLUB)
-    return render_template(
-        "analyst/data.html", summary=summary, charts=history.charts(monthly), files=history.files(summary["files"])
-    )
+        found = history.page(current_profile())
+    return render_template("analyst/data.html", **found)
 
 
 def _look_up(task: str) -> dict[str, Any]:

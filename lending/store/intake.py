@@ -58,8 +58,8 @@ class Intake:
         if not profile.built_in and len(file.columns) < min(len(file.passed_over), len(self.expected) / 2):
             raise BadFile(
                 f"it has only {len(file.columns)} of the {len(self.expected)} columns of {profile.name}, and "
-                f"{len(file.passed_over)} others. For another lender, run `loanforest init` in a LOANFOREST_HOME of its "
-                "own. If the columns were renamed, list the new names under `headings` in the profile."
+                f"{len(file.passed_over)} others. For another lender, run `loanforest init` in a LOANFOREST_HOME of "
+                "its own. If the columns were renamed, list the new names under `headings` in the profile."
             )
 
     @property

@@ -120,16 +120,26 @@ def _store(builder: Builder, intake: Intake, source: Source, loaded: Loaded) -> 
     loaded.skipped["already stored, with nothing newer"] = changes["unchanged"]
     loaded.skipped["repeated within the file"] = changes["repeated"]
     loaded.skipped = +loaded.skipped
-    notes = {
-        f"Its ids do not stand for the same rows as those of {', '.join(renumbered.values())}, so the rows were "
-        "compared by their values.": renumbered,
-        f"{reused + changes['reused']:,} rows share an id with a row that has other terms or ended differently. They "
-        f"were assumed to be different {loaded.kind}.": reused + changes["reused"],
-        f"{changes['doubtful']:,} rows agree with rows of another file, but on too little to rule out chance. They were "
-        f"assumed to be different {loaded.kind}. If they are the same, unload one of the files.": changes["doubtful"],
-        f"Cancelled loans are stored, but no model learns from them. It has {intake.cancelled:,}.": intake.cancelled,
-    }
-    loaded.notes += [note for note, applies in notes.items() if applies]
+    loaded.notes += _assumptions(
+        loaded.kind, list(renumbered.values()), reused + changes["reused"], changes["doubtful"]
+    )
+    if intake.cancelled:
+        loaded.notes.append(f"Cancelled loans are stored, but no model learns from them. It has {intake.cancelled:,}.")
+
+
+def _assumptions(kind: str, renumbered: list[str], reused: int, doubtful: int) -> Iterator[str]:
+    if renumbered:
+        yield f"Its ids are not those of {_listed(renumbered)}, so the rows were compared by their values."
+    if reused:
+        yield (
+            f"Assumed to be different {kind}, though each shares its id with another row: {reused:,}. "
+            "They have other terms, or ended differently."
+        )
+    if doubtful:
+        yield (
+            f"Assumed to be different {kind}, though each agrees with a row of another file: {doubtful:,}. The files "
+            "share too little to rule out chance. If they do hold the same rows, unload one of them."
+        )
 
 
 def _copy(builder: Builder, intake: Intake, source: Source) -> tuple[Counter[str], list[str]]:
@@ -178,24 +188,24 @@ def _copy(builder: Builder, intake: Intake, source: Source) -> tuple[Counter[str
     return records, [kind for kind in keys if kind != UNEMPLOYMENT]
 
 
-def _column_notes(intake: Intake) -> list[str]:
+def _column_notes(intake: Intake) -> Iterator[str]:
     profile, file = intake.profile, intake.file
     if intake.dataset.kind == UNEMPLOYMENT:
-        return []
-    if profile.built_in:  # Its own files have a hundred columns that no model reads, and most layouts lack some.
-        published = [heading for heading in file.passed_over if heading not in file.unpublished]
-        notes = {
-            f"Passed over, as no model reads them: {_listed(published, 5)}.": published,
+        return
+    if not profile.built_in:
+        if file.passed_over:
+            yield f"Passed over, as the profile does not list them: {_listed(file.passed_over)}."
+        if absent := [name for name in intake.expected if name not in file.columns]:
+            yield f"In the profile but not in this file: {_listed(absent)}."
+        return
+    # Lending Club's own files have up to a hundred columns that no model reads, and most layouts lack some that do.
+    if published := [heading for heading in file.passed_over if heading not in file.unpublished]:
+        yield f"Passed over, as no model reads them: {_listed(published, 5)}."
+    if file.unpublished:
+        yield (
             f"Passed over, as {profile.name} never published them: {_listed(file.unpublished)}. If this is another "
-            "lender's book, unload it and begin with `loanforest init`, so that the models learn from them.": file.unpublished,
-        }
-    else:
-        absent = [name for name in intake.expected if name not in file.columns]
-        notes = {
-            f"Passed over, as the profile does not list them: {_listed(file.passed_over)}.": file.passed_over,
-            f"In the profile but not in this file: {_listed(absent)}.": absent,
-        }
-    return [note for note, applies in notes.items() if applies]
+            "lender's book, unload it and begin with `loanforest init`, so that the models learn from them."
+        )
 
 
 def _listed(names: Sequence[str], limit: int = MAX_NAMED) -> str:

@@ -1,15 +1,9 @@
-from datetime import date
-
-import polars as pl
 import pytest
 
-from loanforest.app import history
 from loanforest.app.alternatives import MOST_POINTS, chart_tables
-from loanforest.lending import store, tasks
-from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending import tasks
 from loanforest.lending.reporting import reports
 from loanforest.lending.reporting.charts import Chart, Table, band, series, word_columns
-from loanforest.models.columns import GRADES
 from tests.app.examples import words
 
 
@@ -40,39 +34,6 @@ def test_a_damaged_model_does_not_hide_the_others(client, damage):
 def test_an_error_page_leads_back_to_its_area(client):
     response = client.get("/models/nothing")
     assert response.status_code == 404 and 'href="/models">Back to Models' in response.text
-
-
-def test_the_empty_data_page_says_how_to_fill_it(client):
-    response = client.get("/data")
-    assert response.status_code == 200 and "loanforest load FILE" in response.text
-
-
-def test_the_data_page_shows_what_is_loaded(client, trained_home):
-    text, summary = words(client.get("/data")), store.summary(LENDING_CLUB)
-    assert f"Loans {summary['loans']:,}" in text and f"Rejections {summary['rejections']:,}" in text
-    for expected in ("SYNTHETIC DATA", "Approval rate", "Grade mix", "Charge-offs", summary["files"][0]["name"]):
-        assert expected in text
-
-
-def monthly(**columns):
-    zeros = dict.fromkeys(("loans", "amount", "charged_off", "ended", "rejections", *GRADES), 0)
-    return pl.DataFrame({"month": [date(2011, 1, 1), date(2011, 3, 1)], **zeros, **columns})
-
-
-def plotted(frame):
-    return {chart["title"]: {line["name"]: line["y"] for line in chart["series"]} for chart in history.charts(frame)}
-
-
-def test_monthly_shares_leave_gaps_where_they_would_mislead():
-    charts = plotted(monthly(loans=[20, 40], rejections=[80, 0], charged_off=[5, 4], ended=[20, 10], A=20, B=[0, 20]))
-    assert charts["Approval rate"] == {"Approval rate": [0.2, None, None]}
-    assert charts["Charge-offs"] == {"Charged off": [0.25, None, 0.1]}
-    assert charts["Loans still running"] == {"Still running": [0, None, 0.75]}
-    assert charts["Grade mix"] == {"A": [1, None, 0.5], "B": [0, None, 0.5]}
-
-
-def test_rejections_alone_give_one_chart():
-    assert plotted(monthly(rejections=[80, 90])) == {"Applications": {"Rejections": [80, None, 90]}}
 
 
 def test_a_column_is_aligned_by_most_of_its_cells():

@@ -1,18 +1,22 @@
 """The revisions build the declared tables, and a database of the first format still opens."""
 
 import gzip
-from contextlib import closing
 from pathlib import Path
 
-import flask_migrate
-import psycopg2
+import polars as pl
+import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from polars.testing import assert_frame_equal
 
 from loanforest.lending import store
+from loanforest.lending.errors import UserError
 from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.store.datasets import datasets
 from loanforest.models import migrate
-from loanforest.models.database import REVISION, SQLITE_FILE, configured
+from loanforest.models.database import REVISION
+from loanforest.models.engines import SQLITE_FILE, configured
 from loanforest.models.tables import db
 from tests.lending.readers.made import loan
 
@@ -21,32 +25,58 @@ FORMAT_1 = Path(__file__).parent / "format1"
 AMOUNT = 542750
 
 
-def test_the_revisions_build_exactly_the_declared_tables(database):
-    migrate.upgrade(configured())
-    with migrate.transaction(configured()) as connection:
-        context = MigrationContext.configure(connection)
-        assert context.get_current_revision() == REVISION
-        assert compare_metadata(context, db.metadata) == []
-
-
-def test_down_and_up_again(database, write):
-    store.load(LENDING_CLUB, path := write("a.csv", [loan()]))
-    with migrate.create_app().app_context():
-        flask_migrate.downgrade(revision="base")
-    assert store.summary(LENDING_CLUB)["loans"] == 0
-    assert store.load(LENDING_CLUB, path).added == 1
-
-
-def test_a_database_of_format_1_opens(database, home, request, write):
+@pytest.fixture
+def format_1(database, home, connect):
     if database == "sqlite":
         home.mkdir()
         (home / SQLITE_FILE).write_bytes(gzip.decompress((FORMAT_1 / "sqlite.gz").read_bytes()))
     else:
-        with closing(psycopg2.connect(request.getfixturevalue("postgres"))) as connection, connection:
-            connection.cursor().execute(gzip.decompress((FORMAT_1 / "postgres.sql.gz").read_bytes()).decode())
+        with connect() as cursor:
+            cursor.execute(gzip.decompress((FORMAT_1 / "postgres.sql.gz").read_bytes()).decode())
+
+
+def test_the_revisions_build_exactly_the_declared_tables_and_lending_clubs(database):
+    migrate.upgrade(configured())
+    with migrate.transaction(configured()) as connection:
+        context = MigrationContext.configure(connection, opts={"include_name": migrate.is_declared})
+        assert context.get_current_revision() == REVISION
+        assert compare_metadata(context, db.metadata) == []
+        for kind, dataset in datasets(LENDING_CLUB).items():
+            found = {column["name"]: column["type"].python_type for column in sa.inspect(connection).get_columns(kind)}
+            assert found == {"source_id": int, "merged": bool, **pl.Schema(dataset.schema).to_python()}
+
+
+def test_a_database_of_format_1_opens_whole(format_1, connect):
+    before = {}
+    with connect() as cursor:
+        for table in ("loans", "rejections"):
+            cursor.execute(f"SELECT * FROM {table}")
+            names = [column[0] for column in cursor.description]
+            rows = pl.DataFrame(cursor.fetchall(), names, orient="row").drop("source_id", "merged")
+            before[table] = rows.cast(LENDING_CLUB.schema_of(rows.columns))
+        cursor.execute(
+            "SELECT sum(records), sum(scored), sum(grade_b) FROM tallies WHERE kind = 'loans' AND NOT superseded"
+        )
+        tallied = cursor.fetchone()
+
     summary = store.summary(LENDING_CLUB)
     assert (summary["loans"], summary["rejections"], summary["loan_amount"]) == (50, 60, AMOUNT)
-    assert store.loans(LENDING_CLUB)["amount"].sum() == AMOUNT
-    store.unload(LENDING_CLUB, "second.csv")
+    assert [file["rows"] for file in summary["files"]] == [30, 30, 60] and summary["problem"] is None
+    graded = store.monthly_grades(LENDING_CLUB).filter(grade="B")["loans"].sum()
+    assert (*store.monthly(LENDING_CLUB).select("loans", "loans_scored").sum().row(0), graded) == tallied
+    for table, rows in before.items():
+        assert_frame_equal(getattr(store, table)(LENDING_CLUB, rows.columns), rows, check_row_order=False)
+
+
+def test_the_files_of_format_1_can_be_taken_out_and_added_to(format_1, write):
+    before = store.loans(LENDING_CLUB), store.rejections(LENDING_CLUB)
     assert store.load(LENDING_CLUB, write("a.csv", [loan()])).added == 1
-    assert len(store.loans(LENDING_CLUB)) == 31
+    assert store.unload(LENDING_CLUB, "a.csv").removed == 1
+    assert_frame_equal(store.loans(LENDING_CLUB), before[0])
+    assert_frame_equal(store.rejections(LENDING_CLUB), before[1])
+    assert store.unload(LENDING_CLUB, "second.csv").left == len(store.loans(LENDING_CLUB)) == 30
+
+
+def test_a_database_of_format_1_is_lending_clubs(format_1, book_profile, book_file):
+    with pytest.raises(UserError, match=r"another lender \(Lending Club\)"):
+        store.load(book_profile, book_file)

@@ -16,7 +16,7 @@ from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.readers import delimited
 from loanforest.lending.store import loading
 from loanforest.lending.store.access import writing
-from loanforest.models.database import SQLITE_FILE
+from loanforest.models.engines import SQLITE_FILE
 from tests.conftest import ROOT
 from tests.fixtures.postgres import PASSWORD, running_cluster
 from tests.lending.readers.made import loan, text
@@ -50,7 +50,7 @@ def large(write):
 
 def test_killed_in_mid_load(database, stored, large):
     before = stored()
-    die = "import os, loanforest.lending.store.overlaps as o; o.write_tallies=lambda *_, **__: os.kill(os.getpid(), 9)"
+    die = "import os, loanforest.lending.store.building as o; o.write_tallies=lambda *_: os.kill(os.getpid(), 9)"
     process = start("load", large, before=die)
     process.communicate()
     assert process.returncode == -signal.SIGKILL
@@ -113,7 +113,7 @@ def test_the_server_stops_in_mid_load_and_stays_down(cluster, stored, large, run
         monkeypatch.setenv("DATABASE_URL", own.url("postgres"))
         before = stored()
         with monkeypatch.context() as patched:
-            patched.setattr(loading, "_skipped", lambda *_: own.stop())
+            patched.setattr(loading, "write_tallies", lambda *_: own.stop())
             assert "Check the server and try again" in run("load", large, ok=False).stderr
         said = run("status", ok=False).output
         own.start()
@@ -191,7 +191,7 @@ def test_a_home_that_is_not_a_folder(home, large, run):
 def test_a_database_from_a_newer_version_is_left_alone(database, stored, large, run):
     stored()
     with writing() as connection:
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+        connection.execute("UPDATE alembic_version SET version_num = 'loanforest_9999'")
     for arguments in (["status"], ["load", large]):
         assert "newer Loanforest" in run(*arguments, ok=False).stderr
 
@@ -200,6 +200,19 @@ def test_tables_of_another_program_are_left_alone(postgres, large, run):
     with closing(psycopg2.connect(postgres)) as connection, connection:
         connection.cursor().execute("CREATE TABLE loans (mine text)")
     assert "a database of its own" in run("load", large, ok=False).stderr
+
+
+@pytest.mark.parametrize("revision", ["0001", "0002", "3f2a9c1d7b4e"])
+def test_another_programs_revision_is_not_taken_for_ours(database, connect, large, run, revision):
+    with connect() as cursor:
+        cursor.execute("CREATE TABLE alembic_version (version_num varchar(32))")
+        cursor.execute(f"INSERT INTO alembic_version VALUES ('{revision}')")
+        cursor.execute("CREATE TABLE sources (mine text)")
+    for arguments in (["status"], ["load", large]):
+        assert "belongs to another program" in run(*arguments, ok=False).stderr
+    with connect() as cursor:
+        cursor.execute("SELECT version_num, (SELECT count(mine) FROM sources) FROM alembic_version")
+        assert cursor.fetchall() == [(revision, 0)]
 
 
 @pytest.mark.parametrize("command", [("load",), ("predict", "approval")], ids=str)
