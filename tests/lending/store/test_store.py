@@ -11,7 +11,7 @@ from loanforest.lending import store
 from loanforest.lending.errors import UserError
 from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.profile import SNAPSHOT
-from loanforest.lending.readers import read_for_scoring
+from loanforest.lending.readers import NOTE, read_for_scoring
 from loanforest.models import postgres, sqlite
 from tests.lending.readers.made import loan, rejection, text
 from tests.lending.store.helpers import counts, load, loans
@@ -35,7 +35,7 @@ def test_what_is_stored_is_what_was_read(sample_files, monkeypatch):
     monkeypatch.setattr(postgres, "SLICE_PAGES", 50)
     for path, stored in zip(sample_files, (store.loans, store.rejections), strict=True):
         load(path)
-        read = read_for_scoring(LENDING_CLUB, path)
+        read = read_for_scoring(LENDING_CLUB, path).drop(NOTE, strict=False)
         assert_frame_equal(stored(LENDING_CLUB, read.columns), read, check_row_order=False)
     assert store.is_synthetic()
     assert loans([SNAPSHOT])[SNAPSHOT].unique().to_list() == [date(2019, 3, 1)]
