@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator
 
 from loanforest.app.fields import InvalidFields, Number, check
 from loanforest.lending.borrower.schemas import Applicant
-from loanforest.lending.readers import form_numbers
+from loanforest.lending.readers.numbers import typed_number
 from loanforest.models.columns import TERMS
 
 MOST_DTI = 10_000
@@ -31,8 +31,8 @@ def _known_term(months: float) -> int:
 
 
 # These bound what can be true. Whether the model has seen the like is for the model to say.
-Amount = Annotated[float, Number(1, 10_000_000, "dollars")]
-Income = Annotated[float, Number(1, 100_000_000, "dollars")]
+Amount = Annotated[float, Number(1, 10_000_000, "money")]
+Income = Annotated[float, Number(1, 100_000_000, "money")]
 Score = Annotated[float, Number(300, 850)]
 Dti = Annotated[float, Number(0, MOST_DTI, "percent")]
 Term = Annotated[float, Number(min(TERMS), max(TERMS)), AfterValidator(_known_term)]
@@ -56,8 +56,8 @@ def _every(months: int) -> BeforeValidator:
         if text in ("no", "none", "nothing", "zero"):
             return 0
         if period := _PERIOD.search(text):
-            return form_numbers.number(text[: period.start()], "dollars") * months / (12 if period["year"] else 1)
-        return form_numbers.number(text, "dollars")
+            return typed_number(text[: period.start()], "money", "USD") * months / (12 if period["year"] else 1)
+        return typed_number(text, "money", "USD")
 
     return BeforeValidator(read)
 
@@ -66,7 +66,7 @@ class Form(BaseModel):
     amount: Amount
     term: Term = 36
     income: Annotated[Income, _every(12)]
-    debt: Annotated[float, Number(0, 10_000_000, "dollars"), _every(1)]
+    debt: Annotated[float, Number(0, 10_000_000, "money"), _every(1)]
     credit_score: Score
 
     @property

@@ -46,7 +46,7 @@ def _kind(column: Column) -> Any:
     if column.name == "credit_score":
         return Score
     if column.is_number:
-        units: dict[Type, Any] = {Type.MONEY: "dollars", Type.PERCENT: "percent"}
+        units: dict[Type, Any] = {Type.MONEY: "money", Type.PERCENT: "percent"}
         return Annotated[float, Number(*column.limits, units.get(column.type, ""))]
     if column.type is Type.FLAG:
         return bool
