@@ -7,17 +7,9 @@ from markupsafe import Markup, escape
 
 from loanforest.lending import months
 from loanforest.lending.reporting.charts import Format
-from loanforest.lending.reporting.money import brief_money, money
+from loanforest.lending.reporting.money import money
 
 _NEGATIVE_ZERO = re.compile(r"(?<![\w%])[-−](?=0(?:\.0+(?!\d)|%))")
-
-
-def dollars(value: float, places: int = 0) -> str:
-    return money(value, "USD", places)
-
-
-def brief_dollars(value: float) -> str:
-    return brief_money(value, "USD")
 
 
 def percent(fraction: float, places: int = 1) -> str:

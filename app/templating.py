@@ -12,19 +12,18 @@ from loanforest.lending.errors import UserError
 from loanforest.lending.profile import Profile, current_profile
 from loanforest.lending.reporting import reports
 from loanforest.lending.reporting.charts import word_columns
+from loanforest.lending.reporting.money import brief_money, money
 
 STATIC = Path(__file__).parent / "static"
 FILTERS = (
-    "brief_dollars",
-    "brief_money",
-    "chance",
-    "dollars",
-    "integer",
-    "money",
-    "month",
-    "percent",
-    "prose",
-    "signed",
+    money,
+    brief_money,
+    formats.chance,
+    formats.integer,
+    formats.month,
+    formats.percent,
+    formats.prose,
+    formats.signed,
 )
 NAVIGATION = {"/": "Borrow", "/invest": "Invest", "/models": "Models", "/data": "Data"}
 A_YEAR = 365 * 24 * 3600
@@ -33,7 +32,7 @@ A_YEAR = 365 * 24 * 3600
 def init_app(app: Flask) -> None:
     configure(app.jinja_env)
     app.jinja_env.globals.update(
-        asset=asset, area=area, is_staff=security.is_staff, lender=lender, NAVIGATION=NAVIGATION
+        asset=asset, area=area, is_staff=security.is_staff, home_profile=home_profile, NAVIGATION=NAVIGATION
     )
     app.config["SEND_FILE_MAX_AGE_DEFAULT"] = A_YEAR
 
@@ -41,7 +40,7 @@ def init_app(app: Flask) -> None:
 def configure(environment: Environment) -> None:
     """What ui.html needs. None of it depends on a request, so an exported page can use it too."""
     environment.trim_blocks = environment.lstrip_blocks = True
-    environment.filters.update({name: getattr(formats, name) for name in FILTERS})
+    environment.filters.update({each.__name__: each for each in FILTERS})
     environment.globals.update(
         chart_tables=alternatives.chart_tables, word_columns=word_columns, SYNTHETIC=reports.SYNTHETIC
     )
@@ -52,7 +51,7 @@ def area() -> str:
     return "/" + request.path.split("/")[1]
 
 
-def lender() -> Profile | None:
+def home_profile() -> Profile | None:
     """None if the profile cannot be read, as the page that says so has a footer too."""
     try:
         return current_profile()
