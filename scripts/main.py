@@ -1,7 +1,9 @@
 """The entry point. Subcommands import their heavy libraries only when they run, which keeps `--help` instant."""
 
 import gc
+import io
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -10,11 +12,14 @@ import click
 from loanforest.lending.errors import UserError
 
 COMMANDS = (
-    *("serve", "load", "unload", "status"),
-    *("train", "report", "predict"),
+    *("load", "unload", "status"),
+    *("train", "report", "predict", "serve"),
+    *("versions", "use", "evaluate"),
     *("portfolio", "backtest", "reproduce"),
     *("sample", "download"),
 )
+
+_OLD_PROCESSOR = 'This processor lacks AVX2, which polars needs by default. Run: pip install "polars[rtcompat]"'
 
 
 class Commands(click.Group):
@@ -29,6 +34,8 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except UserError as error:
             raise click.ClickException(str(error)) from error
+        except RuntimeWarning as error:  # the package makes an error of polars' warning about the processor
+            raise click.ClickException(_OLD_PROCESSOR) from error
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has seen enough
         except OSError as error:
@@ -40,7 +47,7 @@ class Commands(click.Group):
 @click.version_option(package_name="loanforest")
 @click.pass_context
 def main(ctx: click.Context) -> None:
-    """Learn from Lending Club's files: who gets a loan, at what rate, and what it returns."""
+    """Build credit models from a loan book: who gets a loan, at what rate, and what it returns or loses."""
     if ctx.invoked_subcommand != "serve":
         from loanforest.lending import progress
 
@@ -52,6 +59,9 @@ def run() -> None:
     """The installed command."""
     gc.set_threshold(200_000)  # the libraries' million long-lived objects are not worth searching for garbage
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, on cores that ours need
+    for stream in (sys.stdout, sys.stderr):  # a code page such as cp1252 lacks some of our signs, and users' words
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         main()
     finally:

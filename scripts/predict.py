@@ -19,15 +19,14 @@ def command(task: str, file: Path, reasons: bool, version: int | None) -> None:
     TASK is approval, grade, quality or survival. FILE has the columns of the files that the model learned from, or
     some of them.
     """
-    from loanforest.lending import readers, tasks
+    from loanforest.lending import tasks
     from loanforest.lending.reporting import spreadsheet
     from loanforest.lending.tasks import scoring
     from loanforest.scripts.printing import say
 
     model = tasks.current(task, version)
-    frame = readers.read_for_scoring(model.profile, file, columns=scoring.columns_to_read(model))
-    answers = scoring.with_ids(model, frame, scoring.score(model, frame, reasons))
-    say(f"Scored {len(frame):,} rows with {model.about()['description']}.")
-    if absent := scoring.absent_columns(model, frame.columns):
+    answers, absent = scoring.score_source(model, file, reasons)
+    say(f"Scored {len(answers):,} rows with {model.about()['description']}.")
+    if absent:
         say(f"{file.name} lacks {', '.join(absent)}, so the model answered without.")
     spreadsheet.write_csv(answers, sys.stdout.buffer)

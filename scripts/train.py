@@ -45,21 +45,10 @@ def command(names: tuple[str, ...], kind: "Kind", as_of: date | None, engine: "E
     lacking = []
     with growing_on(scheduler):
         for trained in training.train_all(names, Options(current_profile(), as_of, engine, kind)):
-            task, version = trained.task, trained.version
-            if trained.model is None:
-                say(f"{trained.problem} The {task} model is unchanged.")
-                continue
-            _summarize(trained.model, engine)
-            lacking += trained.model.report["missing_columns"]
-            if version is None:
-                say("The saved model is unchanged.")
-            elif trained.problem:
-                say(
-                    f"Saved as version {version}, but not put to use: {trained.problem}. Load more data and train "
-                    f"again, or choose it all the same with `loanforest use {task} {version}`."
-                )
-            else:
-                say(f"Saved as version {version}, and in use. `loanforest report {task}` has the details.")
+            if trained.model:
+                _summarize(trained.model, engine)
+                lacking += trained.model.report["missing_columns"]
+            say(trained.outcome)
             say("")
     if lacking:
         say(f"Trained without these columns, which the loaded files lack: {', '.join(dict.fromkeys(lacking))}.")

@@ -93,4 +93,5 @@ def report(
         verdict=f"{findings.verdict} {drift.verdict(shifts)}".strip(),
         sections=findings.sections,
         document=[],
+        fairness=[],
     )

@@ -38,14 +38,16 @@ class Reference:
             groups = cls(np.union1d(edges, np.nextafter(common, -np.inf)).tolist(), None, [])
         return cls(groups.edges, groups.categories, groups.count(values).tolist())
 
-    def count(self, values: pl.Series) -> np.ndarray:
+    def groups(self, values: pl.Series) -> np.ndarray:
         if self.categories is not None:
             size = len(self.categories)
             groups = values.cast(pl.Enum(self.categories), strict=False).to_physical().cast(pl.Int64).fill_null(size)
         else:
-            size = len(self.edges or [])
             groups = pl.Series(np.searchsorted(self.edges or [], values.cast(pl.Float64).to_numpy()))
-        return np.bincount((groups.to_numpy() + 1) * values.is_not_null().to_numpy(), minlength=size + 2)
+        return (groups.to_numpy() + 1) * values.is_not_null().to_numpy()
+
+    def count(self, values: pl.Series) -> np.ndarray:
+        return np.bincount(self.groups(values), minlength=len(self.categories or self.edges or []) + 2)
 
     def psi(self, values: pl.Series) -> float:
         counts = np.array([self.counts, self.count(values)], dtype=np.float64)

@@ -4,7 +4,7 @@ They treat rows as independent, so they show sampling error, not how much the ne
 """
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -87,29 +87,39 @@ def r_squared(truth: np.ndarray, predicted: np.ndarray) -> tuple[float, float]:
     return float(1 - ratio), mean((errors - ratio * spread) / spread.mean())[1]
 
 
+def _measured(
+    label: str, figure: Callable[..., tuple[float, float]], truth: np.ndarray, scores: tuple[Any, Any], most: float = 1
+) -> Metric:
+    score, baseline = scores
+    simple = None if baseline is None else figure(truth, baseline)[0]
+    return metric(label, figure(truth, score), simple, limits=(0, most))
+
+
+def of_ranking(truth: np.ndarray, score: np.ndarray, baseline: np.ndarray | None = None) -> dict[str, Metric]:
+    area = _measured("AUC", auc, truth, (score, baseline))
+    doubled: Any = {key: 2 * value - 1 for key, value in area.items() if isinstance(value, float)}
+    return {
+        "auc": area,
+        "gini": area | {"label": "Gini"} | doubled,
+        "ks": _measured("KS", ks, truth, (score, baseline)),
+    }
+
+
 def of_probabilities(
     truth: np.ndarray, probability: np.ndarray, baseline: np.ndarray | None = None
 ) -> dict[str, Metric]:
-    def measured(label: str, figure: Callable[..., tuple[float, float]], limits: tuple[float, float]) -> Metric:
-        simple = None if baseline is None else figure(truth, baseline)[0]
-        return metric(label, figure(truth, probability), simple, limits=limits)
-
-    def gini(truth: np.ndarray, score: np.ndarray) -> tuple[float, float]:
-        value, error = auc(truth, score)
-        return 2 * value - 1, 2 * error
-
+    ranking, scores = of_ranking(truth, probability, baseline), (probability, baseline)
     whole = calibration.Group.of(truth, probability)
     value, low, high = (share / whole.predicted for share in whole[2:])
     simple = None if baseline is None else whole.observed / calibration.Group.of(truth, baseline).predicted
     return {
-        "auc": measured("AUC", auc, (0, 1)),
-        "log_loss": measured("Log loss", log_loss, (0, np.inf)),
-        "gini": measured("Gini", gini, (-1, 1)),
-        "ks": measured("KS", ks, (0, 1)),
+        "auc": ranking["auc"],
+        "log_loss": _measured("Log loss", log_loss, truth, scores, np.inf),
+        **ranking,
         "calibration_ratio": Metric(
             label="Observed over predicted", value=value, low=low, high=high, baseline=simple, format="number"
         ),
-        "calibration_error": measured("Expected calibration error", calibration_error, (0, 1)),
+        "calibration_error": _measured("Expected calibration error", calibration_error, truth, scores),
     }
 
 

@@ -62,7 +62,7 @@ def _calibration(truth: np.ndarray, probability: np.ndarray) -> Chart:
         x_format="percent",
         y_format="percent",
         series=[series("Model", predicted, observed, "points"), interval, series("Perfect", ends, ends, "dashed")],
-        caption="Held-out rows, grouped by predicted chance. Points on the dashed line are probabilities that came true.",
+        caption="Held-out rows, grouped by prediction. Points on the dashed line are probabilities that came true.",
     )
 
 

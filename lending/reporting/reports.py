@@ -47,6 +47,22 @@ class Measured(TypedDict):
     value: float
 
 
+class GroupRate(TypedDict):
+    group: str
+    rows: int
+    rate: float  # the share approved
+    ratio: float | None  # to the highest rate
+    flagged: bool  # under four fifths
+    too_small: bool
+
+
+class Fairness(TypedDict):
+    column: str
+    lender: list[GroupRate]  # empty unless the task is approval
+    model: list[GroupRate]
+    stand_ins: list[tuple[str, float]]  # inputs' labels, with Cramér's V
+
+
 class Report(TypedDict):
     task: str
     title: str
@@ -66,6 +82,7 @@ class Report(TypedDict):
     verdict: str
     sections: list[Section]  # the task's own tables and charts
     document: list[Section]  # what a validation committee asks for besides
+    fairness: list[Fairness]
 
 
 def sections(report: Report) -> list[Section]:

@@ -22,6 +22,8 @@ from filelock import FileLock
 from loanforest import config
 from loanforest.lending.errors import UserError
 from loanforest.lending.profile import Profile, built_in_profile
+from loanforest.lending.reporting import reports
+from loanforest.lending.reporting.charts import Section, Table
 from loanforest.lending.reporting.reports import Report
 
 FORMAT = 2
@@ -84,6 +86,24 @@ class Saved:
     @cached_property
     def report(self) -> Report:
         return import_module(_FORMAT_1).report(self.content["report"]) if self.outdated else self.content["report"]
+
+    @property
+    def title(self) -> str:
+        return f"{self.report['title']}: the {self.source} model, version {self.version}"
+
+    def document(self) -> list[Section]:
+        """For a page, which leaves its start in view where a terminal leaves its end: the verdict comes first."""
+        *body, verdict = reports.sections(self.report)
+        facts = [
+            ["Lender", self.profile().name],
+            ["Version", str(self.version)],
+            ["Trained", (self.trained or "").replace("T", " ").replace("Z", " UTC")],
+            ["Learned from", reports.learned_from(self.report)],
+            ["Files", ", ".join(file["name"] for file in self.content.get("files", []))],
+            ["Held back, because", self.content.get("doubt")],
+        ]
+        table = Table(title="", columns=["", "This model"], rows=[row for row in facts if row[1]])
+        return [verdict | {"tables": [table]}, *body]
 
     def profile(self) -> Profile:
         return built_in_profile() if self.outdated else Profile.from_state(self.content["profile"])

@@ -4,14 +4,13 @@ from collections.abc import Callable
 
 import polars as pl
 
-from loanforest.lending import progress
+from loanforest.lending import progress, readers
 from loanforest.lending.errors import UserError
 from loanforest.lending.modelling.applicability import notes
 from loanforest.lending.tasks.base import Model
 from ml._kernels.threads import run_all
 
 BATCH = 50_000  # rows scored at a time, which bounds the memory that the matrices take
-READERS_NOTE = "_note"
 # The output that a model is judged by.
 SCORES = {
     "approval": "probability",
@@ -51,16 +50,17 @@ def score(model: Model, frame: pl.DataFrame, reasons: bool = False) -> pl.DataFr
         position = pl.when(complete).then(complete.cum_sum().cast(pl.Int64) - 1)
         gaps = notes(frame, [(pl.col(name).is_null(), f"not scored: {name} unknown") for name in gapped])
         answers = answers.select(pl.all().gather(position)).with_columns(note=pl.coalesce(gaps, "note"))
-    if READERS_NOTE in frame.columns:
-        note = pl.concat_str(frame[READERS_NOTE], "note", separator="; ", ignore_nulls=True)
+    if readers.NOTE in frame.columns:
+        note = pl.concat_str(frame[readers.NOTE], "note", separator="; ", ignore_nulls=True)
         answers = answers.with_columns(note=pl.when(note != "").then(note))
     return answers
 
 
-def with_ids(model: Model, frame: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
-    """The answers, led by `id` if the rows have one."""
+def score_source(model: Model, source: readers.Source, reasons: bool = False) -> tuple[pl.DataFrame, list[str]]:
+    """The answers for a file or a frame, led by `id` if it has one, and the inputs that it lacks."""
+    frame = readers.read_for_scoring(model.profile, source, columns=columns_to_read(model))
     ids = [frame[name].alias("id") for name in model.profile.names("id") if name in frame.columns]
-    return pl.DataFrame([*ids, *answers])
+    return pl.DataFrame([*ids, *score(model, frame, reasons)]), absent_columns(model, frame.columns)
 
 
 def _in_batches(answer: Callable[[pl.DataFrame], pl.DataFrame], frame: pl.DataFrame) -> list[pl.DataFrame]:

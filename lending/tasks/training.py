@@ -1,13 +1,19 @@
 """Training a task: fit, write the model document, save a version, and put it to use if it has earned that."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
 
 from loanforest.lending import months, store, tasks
 from loanforest.lending.errors import NotEnoughData, UserError
-from loanforest.lending.tasks import versions
+from loanforest.lending.evaluation import document, drift
+from loanforest.lending.tasks import attachments, scoring, versions
 from loanforest.lending.tasks.base import Model, Options
 
+REFERENCE_ROWS = 20_000  # that later files are compared with
 MIN_HELD_OUT = 50
 MIN_OF_EACH_OUTCOME = 10
 _CHANCE = {"auc": 0.5, "r2": 0.0, "concordance": 0.5}
@@ -19,6 +25,19 @@ class Trained:
     model: Model | None
     version: int | None = None  # None if it was not saved
     problem: str | None = None  # why it was not trained, or is not in use
+
+    @property
+    def outcome(self) -> str:
+        if self.model is None:
+            return f"{self.problem} The {self.task} model is unchanged."
+        if self.version is None:
+            return "The saved model is unchanged."
+        if self.problem:
+            return (
+                f"Saved as version {self.version}, but not put to use: {self.problem}. Load more data and train again, "
+                f"or choose it all the same with `loanforest use {self.task} {self.version}`."
+            )
+        return f"Saved as version {self.version}, and in use. `loanforest report {self.task}` has the details."
 
 
 def train_all(names: Sequence[str], options: Options) -> Iterator[Trained]:
@@ -55,7 +74,17 @@ def train(task: str, options: Options) -> Trained:
     model.report["inputs"] = model.columns
     if options.engine != "own":
         return Trained(task, model)
-    doubt = _doubt(model)
+    held_out, doubt = model.held_out, _doubt(model)
+    assert held_out is not None
+
+    def predict(rows: pl.DataFrame) -> np.ndarray:
+        return model.predict(rows)[scoring.SCORES[task]].to_numpy()
+
+    document.complete(model.report, model.profile, held_out, predict)
+    usual = held_out.fitted.sample(min(len(held_out.fitted), REFERENCE_ROWS), seed=0)
+    references = drift.references(
+        model.profile, held_out.fitted, [item["feature"] for item in model.report["importances"]]
+    )
     content = {
         "state": model.to_state(),
         "report": model.report,
@@ -63,8 +92,10 @@ def train(task: str, options: Options) -> Trained:
         "options": {"as_of": model.report["as_of"], "model": options.model},
         "files": [{"name": file["name"], "rows": file["rows"]} for file in store.summary(options.profile)["files"]],
         "doubt": doubt,
+        "references": {name: asdict(reference) for name, reference in references.items()},
+        "score_reference": asdict(drift.Reference.of(pl.Series(predict(usual)))),
     }
-    model.version = versions.add(task, content, make_current=doubt is None)
+    model.version = versions.add(task, content, doubt is None, partial(attachments.write, model, held_out))
     return Trained(task, model, model.version, doubt)
 
 

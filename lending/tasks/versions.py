@@ -4,6 +4,7 @@ That copy can still be deleted, or replaced by a file from another home. Before 
 among the versions becomes one. A starter model is version 0.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import Any
 
 from loanforest.lending.errors import UserError
 from loanforest.lending.profile import current_profile
+from loanforest.lending.reporting import reports
+from loanforest.lending.reporting.charts import Section, Table
 from loanforest.lending.tasks import model_file
 from loanforest.lending.tasks.model_file import Saved
 
@@ -75,10 +78,12 @@ def why_none(task: str) -> str:
     return f"There is no {task} model yet. Load data and run `loanforest train {task}`, which says what it needs."
 
 
-def add(task: str, content: dict[str, Any], make_current: bool) -> int:
+def add(task: str, content: dict[str, Any], make_current: bool, attach: Callable[[int], None]) -> int:
+    """`attach` is given the model's checksum, and writes what belongs beside it."""
     envelope = model_file.seal(task, content) | {"trained": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}
     with model_file.writing(task):
         _keep_stray(task)
+        attach(envelope["checksum"])
         envelope["version"] = number = max(_kept(task), default=0) + 1
         model_file.write(folder(task) / f"{number}.pkl", envelope)
         if make_current:
@@ -122,3 +127,28 @@ def describe(task: str) -> list[dict[str, Any]]:
         }
         found.append(about | {key: value for key, value in report.items() if key in _SHOWN})
     return found
+
+
+def section(title: str, described: list[dict[str, Any]]) -> Section:
+    rows = []
+    for each in described:
+        if "error" in each:
+            rows.append([str(each["version"]), "cannot be read", "", "", "", ""])
+            continue
+        first = next(iter(each["metrics"].values()))
+        remarks = {
+            "in use": each["current"],
+            "held back": each["doubt"] and not each["current"],
+            "synthetic": each["synthetic"],
+            f"as of {each['as_of']}": each["as_of"],
+            each["options"].get("model"): each["options"].get("model", "blend") != "blend",
+        }
+        rows.append(
+            [
+                *(str(each["version"]), ", ".join(remark for remark, holds in remarks.items() if holds)),
+                *((each["trained"] or "")[:10], reports.span(each["data"]), f"{each['data']['rows']:,}"),
+                f"{first['label']} {reports.figure(first, first['value'])}",
+            ]
+        )
+    columns = ["Version", "Notes", "Trained", "Learned from", "Rows", "Held out"]
+    return Section(title=title, tables=[Table(title="", columns=columns, rows=rows)])

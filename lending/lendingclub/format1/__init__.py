@@ -25,5 +25,5 @@ def report(old: dict[str, Any]) -> dict[str, Any]:
 
     importances = renamed(old["importances"])
     inputs = features.columns_of(LENDING_CLUB, [item["feature"] for item in importances])
-    added = {"as_of": None, "folds": 0, "inputs": inputs, "document": []}
+    added = {"as_of": None, "folds": 0, "inputs": inputs, "document": [], "fairness": []}
     return old | added | {"importances": importances, "drift": renamed(old["drift"])}
