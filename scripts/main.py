@@ -35,6 +35,8 @@ class Commands(click.Group):
         except UserError as error:
             raise click.ClickException(str(error)) from error
         except RuntimeWarning as error:  # the package makes an error of polars' warning about the processor
+            if "CPU features" not in str(error):
+                raise
             raise click.ClickException(_OLD_PROCESSOR) from error
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has seen enough
@@ -61,7 +63,7 @@ def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, on cores that ours need
     for stream in (sys.stdout, sys.stderr):  # a code page such as cp1252 lacks some of our signs, and users' words
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+            stream.reconfigure(errors="backslashreplace")
     try:
         main()
     finally:

@@ -17,7 +17,7 @@ MAX_COLUMNS = 500
 SNAPSHOT = "_snapshot"  # a column of stored loans: the month that each loan's file describes
 PAYMENT = "_payment"  # a derived input may read the monthly payment that follows from the amount, rate and term
 # Our own columns, and names that polars takes for patterns.
-_RESERVED = re.compile(r"_snapshot|_payment|_line|_note|_target|_month|source_id|merged|\*|\^.*\$|\s*", re.IGNORECASE)
+RESERVED = re.compile(r"_snapshot|_payment|_line|_note|_target|_month|source_id|merged|\*|\^.*\$|\s*", re.IGNORECASE)
 
 
 class Scenario(Table):
@@ -72,7 +72,7 @@ class Profile(Table):
         roles = [column.role for column in self.columns.values() if column.role]
         problems = {
             "columns: these names are reserved, so give them others and list them under `headings`": filter(
-                _RESERVED.fullmatch, names
+                RESERVED.fullmatch, names
             ),
             "columns: these names are used twice, if case is ignored": _repeated(map(str.lower, names)),
             "columns: each role belongs to one column, but several have": _repeated(roles),

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from loanforest.lending import months, readers, store, tasks
-from loanforest.lending.errors import NotEnoughData
+from loanforest.lending.errors import NotEnoughData, UserError
 from loanforest.lending.evaluation import assessment, calibration, drift, metrics
 from loanforest.lending.evaluation.assessment import TARGET
 from loanforest.lending.evaluation.document import segments
@@ -29,6 +29,8 @@ def evaluate(
     task: str, sources: Sequence[readers.Source], version: int | None = None, against: int | None = None
 ) -> Evaluation:
     """`against` is a second version, scored on the same rows."""
+    if not sources:
+        raise UserError("There are no rows to evaluate. Give a file or a frame.")
     model, saved = tasks.current(task, version), tasks.saved(task, version)
     rows = _read(model, sources)
     predicted = _predict(model, rows)

@@ -48,8 +48,8 @@ def section(
     )
     means = np.split(predict(trials).reshape(-1, len(sample)).mean(axis=1), np.cumsum([len(grid) for grid in grids]))
     text = (
-        f"The saved model's mean answer for {len(sample)} of the rows that it learned from, as one input is set to each "
-        "value and the others are left alone. Inputs derived from it move with it. Each chart has a scale of its own."
+        f"The saved model's mean answer for {len(sample)} of the rows that it learned from, as one input is set to "
+        "each value and the others are left alone. Inputs derived from it move with it. Each chart has its own scale."
     )
     more = f" These are the {MAX_INPUTS} most important of {len(varied)} inputs." * (len(varied) > MAX_INPUTS)
     charts = [_chart(profile, grid, mean, answer) for grid, mean in zip(grids, means, strict=False)]
