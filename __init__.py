@@ -19,7 +19,7 @@ from __future__ import annotations
 
 import warnings
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 from loanforest.lending.errors import UserError
 
@@ -27,12 +27,13 @@ if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
+    from loanforest.lending.losses.schemas import Summary
     from loanforest.lending.store import Loaded
     from loanforest.lending.validation.schemas import Evaluation
 
     Rows: TypeAlias = str | PathLike[str] | pd.DataFrame | pl.DataFrame
 
-__all__ = ["UserError", "evaluate", "load", "predict", "report", "train"]
+__all__ = ["UserError", "evaluate", "load", "losses", "predict", "report", "train"]
 
 # On a processor without AVX2, polars warns and then dies with "Illegal instruction". Stop at the warning, which names
 # the cure. That runtime is not installed for everyone, because polars prefers it and it is slower.
@@ -113,3 +114,23 @@ def evaluate(task: str, rows: Rows | list[Rows], version: int | None = None, aga
     from loanforest.lending.validation import evaluation
 
     return evaluation.evaluate(task, rows if isinstance(rows, list) else [rows], version, against)
+
+
+@overload
+def losses(as_of: str | None = None, *, by_loan: Literal[False] = False) -> Summary: ...
+@overload
+def losses(as_of: str | None = None, *, by_loan: Literal[True]) -> pl.DataFrame: ...
+def losses(as_of: str | None = None, *, by_loan: bool = False) -> Summary | pl.DataFrame:
+    """Expected losses on the stored loans that are still running. It needs no `train`, and saves nothing.
+
+    `performing` has the `loans`, their `balance`, and the principal expected to default (`default_12m` and
+    `default_lifetime`, before recoveries and discounting). `allowance` has `cecl` and `ifrs9`, and `range` what should
+    hold nine times in ten. `as_of`, as "YYYY-MM", fits on what was known then, and fills `followed` with what happened.
+    With `by_loan`, it returns a polars frame of every running loan, from which the totals add up.
+    """
+    from loanforest.lending import months
+    from loanforest.lending.losses.forecast import forecast
+    from loanforest.lending.profile import current_profile
+
+    found = forecast(current_profile(), months.given(as_of))
+    return found.loans if by_loan else found.summary

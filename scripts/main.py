@@ -14,7 +14,7 @@ from loanforest.lending.errors import UserError
 COMMANDS = (
     *("load", "unload", "status"),
     *("train", "report", "predict", "serve"),
-    *("versions", "use", "evaluate"),
+    *("versions", "use", "evaluate", "losses"),
     *("portfolio", "backtest", "reproduce"),
     *("sample", "download"),
 )

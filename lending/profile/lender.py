@@ -34,6 +34,7 @@ class Losses(Table):
     default_days: int = Field(default=90, ge=1)  # and stage 3 here
     late_default_chance: float = Field(default=0.6, ge=0, le=1)  # where the book cannot show it
     grace_default_chance: float = Field(default=0.25, ge=0, le=1)
+    on_book: tuple[str, ...] = ()  # the defaulted statuses of loans that are not yet written off
 
 
 class Profile(Table):

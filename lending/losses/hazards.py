@@ -1,0 +1,81 @@
+"""The chance that a running loan defaults or prepays in each month to come.
+
+Each hazard is the product of three parts: a baseline by term and age, the loan's own level, and the credit cycle. The
+first two are the survival task's proportional hazards model, fitted afresh on the book as it stands.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from loanforest.lending.cashflows.amortization import Floats
+from loanforest.lending.cashflows.histories import DEFAULTED, PREPAID, Histories
+from loanforest.lending.losses import book, cycle
+from loanforest.lending.modelling.features import Encoder
+from loanforest.lending.tasks.survival.baseline import Baseline, typical_terms
+from loanforest.lending.tasks.survival.proportional_hazards import ProportionalHazard, Scaler
+from ml._kernels.threads import count_threads, run_all, without_library_threads
+
+MIN_DEFAULTS = 10
+MAX_ROWS = 100_000  # that the weights are fitted on; the baseline and the cycle use every loan
+ENDINGS = (DEFAULTED, PREPAID)
+
+
+@dataclass(frozen=True)
+class Hazard:
+    baseline: Baseline
+    level: Floats  # of every loan
+    cycle: Floats  # by months from now; the next month is at index 1
+
+    @classmethod
+    def fit(cls, known: Histories, ending: int, level: Floats, month: int) -> Self:
+        watched = known.months > 0
+        loans = known[watched]
+        baseline = Baseline.fit(loans, ending, level[watched], typical_terms(known.term))
+        ahead = month + np.arange(known.term.max() + 1)
+        return cls(baseline, level, cycle.multipliers(*cycle.readings(loans, ending, baseline, level[watched]), ahead))
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """The inputs of a random sample of the loans that had been issued, and the way to the others'."""
+
+    encoder: Encoder
+    scaler: Scaler
+    rows: np.ndarray
+    scaled: Floats
+
+    @classmethod
+    def of(cls, loans: pl.DataFrame, known: Histories, month: int) -> Self:
+        rows = np.flatnonzero(known.issued <= month)
+        rows = np.sort(np.random.default_rng(0).permutation(rows)[:MAX_ROWS])
+        encoder = Encoder.fit(known.profile, sample := loans[rows], book.inputs(known.profile))
+        scaler = Scaler.fit(matrix := encoder.transform(sample))
+        return cls(encoder, scaler, rows, scaler.transform(matrix))
+
+    def weights(self, sampled: Histories) -> list[ProportionalHazard]:
+        """For default, which keeps to the profile's directions, and for prepayment."""
+        watched = sampled.months > 0
+        scaled, loans = self.scaled[watched], sampled[watched]
+
+        def fit(ending: int) -> ProportionalHazard:
+            return ProportionalHazard.fit(scaled, loans, ending, self.encoder.directions * (ending == DEFAULTED))
+
+        with without_library_threads():
+            return run_all(fit, ENDINGS, count_threads(None))
+
+    def fit(self, loans: pl.DataFrame, known: Histories, month: int) -> list[Hazard]:
+        fitted = self.weights(known[self.rows])
+
+        def levels(part: pl.DataFrame) -> Floats:
+            scaled = self.scaler.transform(self.encoder.transform(part))
+            return np.array([each.level(scaled) for each in fitted])
+
+        every = np.hstack(run_all(levels, list(loans.iter_slices(50_000)), count_threads(None)))
+        return [Hazard.fit(known, ending, level, month) for ending, level in zip(ENDINGS, every, strict=True)]
+
+    def fit_on_sample(self, sampled: Histories, month: int) -> list[Hazard]:
+        pairs = zip(ENDINGS, self.weights(sampled), strict=True)
+        return [Hazard.fit(sampled, ending, each.level(self.scaled), month) for ending, each in pairs]
