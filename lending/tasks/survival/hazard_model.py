@@ -1,9 +1,9 @@
-"""Each loan's hazards, from a survival forest laid over a proportional hazards model.
+"""Each loan's hazards, from a survival forest and a proportional hazards regression on what the forest misses.
 
 The trees are log-rank trees, with prepayment as a competing risk. A leaf's own Kaplan-Meier curve stops where its
 oldest loan stops, so a leaf of young loans would look safe for ever. Each leaf therefore keeps one number instead: its
-defaults over those that proportional hazards expected of the same loans in the same months. A tree's curve for a loan
-is the proportional one, with the default hazard multiplied by that ratio.
+defaults over those that the baseline hazard expected of the same loans in the same months. A tree's default hazard for
+a loan is the baseline's, times that ratio, times the regression's level.
 
 Where an input has a direction, a worse value cannot lower the default hazard in the regression or in any tree, nor
 raise the prepayment hazard. So it cannot lower the chance of default.
@@ -121,15 +121,14 @@ class Fit:
     book: Book
     forest: Any
     scaled: Floats
-    leaves: NDArray[np.int32]
+    unseen_ratios: NDArray[np.float32]  # loans by trees; NaN where the tree drew the loan
+    offset: Floats  # their mean
 
     def out_of_bag(self) -> Projection:
         """Each training loan's projection from the trees, and the regression, that did not see it."""
         model, loans = self.model, self.book.histories
-        levels = model.ratios[self.leaves]
-        levels[~self.forest.oob_mask()] = np.nan
-        levels[np.isnan(levels).all(axis=1)] = 1
-        levels *= model.default.level_left_out(self.scaled, loans, DEFAULTED).astype(np.float32)[:, np.newaxis]
+        level = model.default.level_left_out(self.scaled, loans, DEFAULTED, self.offset)
+        levels = self.unseen_ratios * level.astype(np.float32)[:, np.newaxis]
         return model.assemble(loans.rate, loans.term, levels, model.prepay.level(self.scaled)).project()
 
     def importances(self) -> Floats:
@@ -141,27 +140,31 @@ def fit(book: Book, engine: Engine = "own") -> Fit:
     profile, loans = book.profile, book.histories
     encoder = Encoder.fit(profile, book.listings, inputs(profile))
     matrix, worse = encoder.transform(book.listings), encoder.directions
-    scaler = Scaler.fit(matrix)
-    scaled = scaler.transform(matrix)
     # With a baseline for each term, a longer term could look safer.
     terms = typical_terms(loans.term)[-1:] if profile.roles["term"].more_is else typical_terms(loans.term)
 
-    def regress(ending: int) -> ProportionalHazard:
-        return ProportionalHazard.fit(scaled, loans, ending, worse if ending == DEFAULTED else -worse, terms)
-
-    with without_library_threads():
-        default, prepay = run_all(regress, (DEFAULTED, PREPAID), count_threads(None))
-
     forest = _grow(matrix, loans, engine)
-    leaves = forest.apply(matrix)
-    expected = default.level(scaled) * default.baseline.exposure(loans, DEFAULTED)
+    leaves = np.ascontiguousarray(forest.apply(matrix).T)
+    expected = Baseline.fit(loans, DEFAULTED, terms=terms).exposure(loans, DEFAULTED)
     defaults = np.column_stack([loans.ending == DEFAULTED, expected])
-    sums = np.full((forest.n_leaves_, 2), PRIOR_DEFAULTS)
-    for tree, reached in enumerate(np.ascontiguousarray(leaves.T)):
-        _add_to_leaves(reached, forest.in_bag_counts(tree), defaults, sums)
+    sums, drawn = np.full((forest.n_leaves_, 2), PRIOR_DEFAULTS), np.empty(leaves.shape, bool)
+    for tree, reached in enumerate(leaves):
+        _add_to_leaves(reached, counts := forest.in_bag_counts(tree), defaults, sums)
+        drawn[tree] = counts
     ratios = forest.monotone_leaf_values(sums[:, 0] / sums[:, 1], sums[:, 1], worse).astype(np.float32)
+
+    drawn[:, drawn.all(axis=0)] = False  # with very few trees, a loan can be in them all
+    unseen = np.where(drawn, np.float32("nan"), ratios[leaves]).T
+    offset = unseen.mean(axis=1, where=~drawn.T, dtype=np.float64)
+    scaler = Scaler.fit(matrix)
+    scaled = scaler.transform(matrix)
+    regressions = [(DEFAULTED, worse, terms, offset), (PREPAID, -worse, terms)]
+    with without_library_threads():
+        default, prepay = run_all(
+            lambda asked: ProportionalHazard.fit(scaled, loans, *asked), regressions, count_threads(None)
+        )
     model = HazardModel(encoder, scaler, default, prepay, forest.with_leaf_values(ratios), ratios)
-    return Fit(model, book, forest, scaled, leaves)
+    return Fit(model, book, forest, scaled, unseen, offset)
 
 
 def survival_target(event: NDArray, time: NDArray) -> NDArray:
@@ -201,9 +204,6 @@ class _ScikitForest:
 
     def in_bag_counts(self, tree: int) -> NDArray[np.uint32]:
         return np.bincount(self.samples[tree], minlength=self.rows).astype(np.uint32)
-
-    def oob_mask(self) -> NDArray[np.bool_]:
-        return np.column_stack([self.in_bag_counts(tree) == 0 for tree in range(len(self.samples))])
 
     def monotone_leaf_values(self, values: Floats, weights: Floats, monotonic_cst: NDArray) -> Floats:
         """Left free: this forest is only compared, and never served."""

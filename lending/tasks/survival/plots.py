@@ -238,7 +238,7 @@ def tree_section(forest: Any, encoder: Encoder) -> Section:
         text=[
             "Each split is the one that best parts the two sides' default curves, by the log-rank test. A loan counts "
             "as often as the tree drew it."
-            + " The factor is how the defaults there compare with what proportional hazards expected."
+            + " The factor is how the defaults there compare with those expected of loans of the same term and age."
             * has_ratios
         ],
         outline=lines(forest.describe_tree(0, depth=3), "All", "", ""),

@@ -1,7 +1,7 @@
 """The smooth part of a loan's risk: a baseline hazard by term and age, times a level that is log-linear in the listing.
 
 Trees follow a steady effect, such as income's, only in steps, and stop at the edge of their data. A proportional
-hazards fit does neither, so the forest is left to find what this misses.
+hazards fit does neither.
 """
 
 from dataclasses import asdict, dataclass
@@ -59,23 +59,33 @@ class ProportionalHazard:
 
     @classmethod
     def fit(
-        cls, scaled: Floats, loans: Histories, ending: int, signs: NDArray | None = None, terms: Ints | None = None
+        cls,
+        scaled: Floats,
+        loans: Histories,
+        ending: int,
+        signs: NDArray | None = None,
+        terms: Ints | None = None,
+        offset: Floats | None = None,
     ) -> Self:
-        """`signs` has 1 for each weight that may not be negative, -1 if it may not be positive, and else 0."""
-        happened, pooled = loans.ending == ending, Baseline.fit(loans, ending, terms=terms)
+        """`signs` has 1 for each weight that may not be negative, -1 if it may not be positive, and else 0.
+
+        `offset` is a factor on each loan's level that another model supplies.
+        """
+        offset = np.ones(len(loans)) if offset is None else offset
+        happened, pooled = loans.ending == ending, Baseline.fit(loans, ending, offset, terms)
         if not happened.any():
             return cls(pooled, np.zeros(scaled.shape[1]))
         signs = np.zeros(scaled.shape[1]) if signs is None else signs
-        weights = _poisson_regression(scaled, happened, pooled.exposure(loans, ending), signs)
-        return cls(Baseline.fit(loans, ending, np.exp(scaled @ weights), pooled.terms), weights)
+        weights = _poisson_regression(scaled, happened, offset * pooled.exposure(loans, ending), signs)
+        return cls(Baseline.fit(loans, ending, offset * np.exp(scaled @ weights), pooled.terms), weights)
 
     def level(self, scaled: Floats) -> Floats:
         return np.exp(np.einsum("ij,j->i", scaled, self.weights))  # BLAS would start threads within threads
 
-    def level_left_out(self, scaled: Floats, loans: Histories, ending: int) -> Floats:
+    def level_left_out(self, scaled: Floats, loans: Histories, ending: int, offset: Floats) -> Floats:
         """Each training loan's level had the fit not seen it: one Newton step back from the fit that did."""
         level = self.level(scaled)
-        expected = level * self.baseline.exposure(loans, ending)
+        expected = offset * level * self.baseline.exposure(loans, ending)
         leverage = np.einsum("ij,ij->i", scaled @ np.linalg.inv(_curvature(scaled, expected)), scaled)
         return level * np.exp(-leverage * ((loans.ending == ending) - expected) / (1 - leverage * expected))
 
