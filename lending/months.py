@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 
+import numpy as np
 import polars as pl
 
 from loanforest.lending.errors import UserError
@@ -27,6 +28,13 @@ def month_number(day: date) -> int:
 
 def month_name(number: int) -> str:
     return f"{number // 12}-{number % 12 + 1:02d}"
+
+
+def vintages(issued: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Each loan's vintage, numbered from 0, and their names: years or, over less than three, quarters."""
+    length = 12 if issued.max() - issued.min() >= 36 else 3
+    periods, vintage = np.unique(issued // length, return_inverse=True)
+    return vintage, [str(each) if length == 12 else f"{each // 4} Q{each % 4 + 1}" for each in periods.tolist()]
 
 
 def iso(month: date) -> str:

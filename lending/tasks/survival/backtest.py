@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from loanforest.lending import store
+from loanforest.lending import months, store
 from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import Histories
 from loanforest.lending.cashflows.returns import Basket
@@ -148,25 +148,23 @@ def summarise(holdout: Holdout) -> Backtest:
     def mean(column: str, rows: NDArray) -> float:
         return float(figures[column].to_numpy()[rows].mean())
 
-    first, last = int(loans.issued.min()), int(loans.issued.max())
-    length = 12 if last - first >= 36 else 3
-    vintages = []
-    for number in np.unique(loans.issued[picks] // length).tolist():
-        among = loans.issued // length == number
-        vintages.append(
-            Vintage(
-                name=str(number) if length == 12 else f"{number // 4} Q{number % 4 + 1}",
-                months_watched=int(loans.watched[among].max()),
-                shown_net=mean("shown", picks & among),
-                strategies=earned(simple, among),
-            )
+    vintage, names = months.vintages(loans.issued)
+    vintages = [
+        Vintage(
+            name=name,
+            months_watched=int(loans.watched[among].max()),
+            shown_net=mean("shown", picks & among),
+            strategies=earned(simple, among),
         )
+        for number, name in enumerate(names)
+        if np.any(picks & (among := vintage == number))
+    ]
     return Backtest(
         synthetic=store.is_synthetic(),
         service_fee=loans.profile.service_fee,
         term=holdout.term,
-        first_month=month_name(first),
-        last_month=month_name(last),
+        first_month=month_name(int(loans.issued.min())),
+        last_month=month_name(int(loans.issued.max())),
         months_watched=int(loans.watched.max()),
         matured=bool(np.all(loans.watched == loans.term)),
         left_out=list(holdout.left_out),

@@ -80,7 +80,7 @@ def read(profile: Profile, as_of: date | None = None, also: Sequence[str] = ()) 
     asked = features.columns_of(profile, features.inputs(profile, "survival", Known.PRICING))
     listed = list(dict.fromkeys([*asked, *profile.names(*_DESCRIBING_ROLES), *also]))
     selection = Selection(
-        profile, "survival", _stored(profile, list(dict.fromkeys([*listed, *inference.columns(profile)])))
+        profile, "survival", store.loans(profile, list(dict.fromkeys([*listed, *inference.columns(profile)])))
     )
     selection.keep_issued_by(as_of)
     selection.keep_complete(profile.names("amount", "term", "rate"))
@@ -101,11 +101,3 @@ def read(profile: Profile, as_of: date | None = None, also: Sequence[str] = ()) 
     selection.count("Too recent: a default would not yet be known", len(usable) - len(book))
     selection.rows = book.listings
     return book, selection, rates
-
-
-def _stored(profile: Profile, names: list[str]) -> pl.DataFrame:
-    try:
-        return store.loans(profile, names)
-    except pl.exceptions.ColumnNotFoundError:
-        rows = store.loans(profile).rename({"snapshot": "_snapshot"})
-        return rows.select(name if name in rows else pl.lit(None, pl.Date).alias(name) for name in names)

@@ -56,7 +56,8 @@ def lender(**settings):
 
 
 def frame(*rows):
-    return pl.DataFrame(list(rows), infer_schema_length=None).rename({"snapshot": SNAPSHOT}, strict=False)
+    loans = pl.DataFrame(list(rows), infer_schema_length=None).cast({"last_payment": pl.Date})
+    return loans.rename({"snapshot": SNAPSHOT}, strict=False)
 
 
 def infer(*rows, profile=LENDING_CLUB):
