@@ -12,7 +12,7 @@ import click
 from loanforest.lending.errors import UserError
 
 COMMANDS = (
-    *("load", "unload", "status"),
+    *("init", "load", "unload", "status"),
     *("train", "report", "predict", "serve"),
     *("versions", "use", "evaluate", "losses"),
     *("portfolio", "backtest", "reproduce"),

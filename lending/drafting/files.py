@@ -20,16 +20,16 @@ def read_book(paths: Sequence[Path], hints: Hints) -> tuple[Book, list[Field]]:
         if not each.rows:
             raise UserError(f"{path.name} has no rows below its header. Give a file of loans or applications.")
     of_loans = [_describes_loans(each, hints) for each in surveys]
-    main = max(zip(of_loans, surveys, strict=True), key=lambda pair: (pair[0], pair[1].sample.width))[1]
+    main = max(zip(of_loans, surveys, strict=True), key=lambda pair: (pair[0], len(pair[1].texts)))[1]
     renamed = [_renamed(each, main) for each in surveys]
     for path, each, names in zip(paths, surveys, renamed, strict=True):
-        if 2 * len(names) < each.sample.width:
+        if 2 * len(names) < len(each.texts):
             raise UserError(
                 f"{path.name} shares too few columns with the other files to be part of the same book. Give one "
                 "lender's files only, with like headings."
             )
-    whole, origin = joined([_under(each, names) for each, names in zip(surveys, renamed, strict=True)])
-    book = Book([Field(name, whole.sample[name], whole.texts[name]) for name in whole.sample.columns], len(origin))
+    whole, origin = joined([each.renamed(names) for each, names in zip(surveys, renamed, strict=True)])
+    book = Book([Field(name, whole.sample[name], whole.texts[name]) for name in whole.texts], len(origin))
     for names in renamed:
         for theirs, ours in names.items():
             if plain(theirs) != plain(ours):
@@ -74,9 +74,3 @@ def _meaning(name: str) -> str | None:
     heading = phrase(name)
     role = next((role for role in _SHARED_ROLES if heading.means(role, "roles")), None)
     return role or heading.first_of("questions") or heading.first_of("traits") or heading.first_of("places")
-
-
-def _under(file: Survey, names: dict[str, str]) -> Survey:
-    return Survey(
-        file.sample.rename(names), {names.get(name, name): texts for name, texts in file.texts.items()}, file.rows
-    )

@@ -146,7 +146,7 @@ def _tells_decision(book: Book, field: Field) -> str | None:
     if _only_for(field.filled, declined, approved, 0.25) and not field.heading.means("credit_report"):
         return "It is filled in only for declined applications"
     reason = _too_good(book, field, book.approved, "decision")
-    # Lenders do decide by cut-offs on these, so being strong is no sign of a leak. Being empty or zero when declined is.
+    # Lenders do decide by cut-offs on these, so strength is no sign of a leak. Being empty or zero when declined is.
     criterion = field.role in ("score", "income") or field.heading.first_of("questions") in ("dti", "ltv")
     blank = np.nan_to_num(field.numbers) == 0
     if reason and criterion and abs(share(blank[declined]) - share(blank[approved])) < 0.5:

@@ -12,14 +12,24 @@ import polars as pl
 
 SAMPLE_ROWS = 20_000
 MAX_DISTINCT = 1_000  # a column's texts are all kept up to here; beyond, only its extremes and those that are no number
+MAX_ODD = 100  # in a batch. A column with more is no column of numbers
 _NUMBER_OR_DATE = r"^[^\d<>]{0,4}\d[\d.,/:'\sT-]*[^\d+]{0,4}$"
 
 
 @dataclass(frozen=True)
 class Survey:
-    sample: pl.DataFrame  # text, in the file's order
-    texts: dict[str, pl.Series]  # for each column, the distinct texts of the sample and the telling ones of the rest
-    rows: int
+    """By heading. No series is named after its heading, as polars would take one such as `*` for a pattern."""
+
+    sample: dict[str, pl.Series]  # text, in the file's order
+    texts: dict[str, pl.Series]  # the distinct texts of the sample, and the telling ones of the other rows
+
+    @property
+    def rows(self) -> int:
+        return len(next(iter(self.sample.values()), ()))
+
+    def renamed(self, names: dict[str, str]) -> "Survey":
+        sample, texts = ({names.get(name, name): each[name] for name in each} for each in (self.sample, self.texts))
+        return Survey(sample, texts)
 
 
 def _telling(cells: pl.Expr, all_of_them: bool) -> pl.Expr:
@@ -28,39 +38,43 @@ def _telling(cells: pl.Expr, all_of_them: bool) -> pl.Expr:
     numbers = cells.cast(pl.Float64, strict=False)
     places = pl.concat([numbers.arg_min(), numbers.arg_max(), (numbers != numbers.floor()).arg_max()])
     others = cells.filter(numbers.is_null()).drop_nulls()
-    odd = others.filter(~others.str.contains(_NUMBER_OR_DATE)).head(MAX_DISTINCT).unique()
+    odd = others.filter(~others.str.contains(_NUMBER_OR_DATE)).head(MAX_ODD).unique()
     return pl.concat([cells.gather(places), odd]).drop_nulls().implode()
+
+
+def _distinct(*parts: pl.Series) -> pl.Series:
+    return pl.concat([part.alias("") for part in parts]).drop_nulls().unique()
 
 
 def survey(batches: Iterable[pl.DataFrame]) -> Survey:
     rng = np.random.default_rng(0)
     kept: list[pl.DataFrame] = []
-    draws, threshold, rows = np.empty(0), 1.0, 0  # the sample is the rows with the smallest random draws
+    draws, threshold = np.empty(0), 1.0  # the sample is the rows with the smallest random draws
     texts: dict[str, pl.Series] = {}
     for batch in batches:
-        rows += len(batch)
+        texts = texts or dict.fromkeys(batch.columns, pl.Series(dtype=pl.String))
+        batch.columns = list(map(str, range(batch.width)))
         drawn = rng.random(len(batch))
         kept.append(batch.filter(drawn <= threshold))
         draws = np.concatenate([draws, drawn[drawn <= threshold]])
         if len(draws) > SAMPLE_ROWS:
             threshold = np.partition(draws, SAMPLE_ROWS - 1)[SAMPLE_ROWS - 1]
             kept, draws = [pl.concat(kept).filter(draws <= threshold)], draws[draws <= threshold]
-        seen = {name: texts.get(name, pl.Series(name, dtype=pl.String)) for name in batch.columns}
-        found = batch.select(_telling(pl.nth(at), len(seen[name]) <= MAX_DISTINCT) for at, name in enumerate(seen))
-        for new in found:
-            texts[new.name] = pl.concat([seen[new.name], new[0]]).unique()
-    sample = pl.concat(kept)
-    texts = {name: pl.concat([texts[name], sample[name].drop_nulls()]).unique().sort() for name in sample.columns}
-    return Survey(sample, texts, rows)
+        found = batch.select(_telling(pl.nth(at), len(seen) <= MAX_DISTINCT) for at, seen in enumerate(texts.values()))
+        texts = {name: _distinct(texts[name], new[0]) for name, new in zip(texts, found, strict=True)}
+    sample = dict(zip(texts, pl.concat(kept, rechunk=True) if kept else (), strict=True))
+    return Survey(sample, {name: _distinct(texts[name], sample[name]).sort() for name in texts})
 
 
 def joined(surveys: list[Survey]) -> tuple[Survey, np.ndarray]:
     """Several files as one, and for each row of the sample, which file it is from."""
-    texts: dict[str, pl.Series] = {}
-    for each in surveys:
-        for name, found in each.texts.items():
-            texts[name] = pl.concat([texts[name], found]).unique().sort() if name in texts else found
-    step = max(1, round(sum(len(each.sample) for each in surveys) / (2 * SAMPLE_ROWS)))
-    samples = [each.sample.gather_every(step) for each in surveys]
-    origin = np.repeat(np.arange(len(surveys)), [len(sample) for sample in samples])
-    return Survey(pl.concat(samples, how="diagonal"), texts, sum(each.rows for each in surveys)), origin
+    if len(surveys) == 1:
+        return surveys[0], np.zeros(surveys[0].rows, dtype=int)
+    origin = np.repeat(np.arange(len(surveys)), [each.rows for each in surveys])
+    step = max(1, round(len(origin) / (2 * SAMPLE_ROWS)))
+    sample, texts = {}, {}
+    for name in dict.fromkeys(name for each in surveys for name in each.texts):
+        parts = (each.sample.get(name, pl.Series(dtype=pl.String).clear(each.rows)) for each in surveys)
+        sample[name] = pl.concat([part.alias("") for part in parts]).gather_every(step)
+        texts[name] = _distinct(*(each.texts[name] for each in surveys if name in each.texts)).sort()
+    return Survey(sample, texts), origin[::step]

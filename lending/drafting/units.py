@@ -131,7 +131,7 @@ def _beyond_monthly(book: Book, income: Field) -> bool:
 
 
 def state_facts(book: Book, currency: str | None) -> None:
-    """The currency and the reporting lag, and each column's usual size, by which a file in other units is refused."""
+    """The lender's own keys, and each column's usual size, by which a file in other units is refused."""
     marks = Counter(field.currency for field in book.fields.values() if field.currency)
     if currency or marks:
         book.state("currency", currency or marks.most_common(1)[0][0], "" if currency else "from the file")
@@ -144,6 +144,7 @@ def state_facts(book: Book, currency: str | None) -> None:
         basis = "assumed" if np.isnan(lag) else "as in the file's defaults"
         lag = _USUAL_LAG if np.isnan(lag) else int(np.clip(round(lag), 0, 24))
         book.state("reporting_lag", lag, f"months from a missed payment until the default is on record, {basis}")
+    _recovery_rate(book)
     for field in book.fields.values():
         sized = field.type is Type.PERCENT or field.role in ("amount", "income") or "scale" in field.keys
         if (sized or field.role == "term") and len(positive := field.numbers[field.numbers > 0]):
@@ -151,10 +152,29 @@ def state_facts(book: Book, currency: str | None) -> None:
             field.set(typical=[float(f"{end:.3g}") for end in ends])
 
 
+def _recovery_rate(book: Book) -> None:
+    def total(*roles: str) -> float:
+        field = next(filter(None, map(book.role, roles)), None)
+        return float(np.nansum(field.numbers[book.has_status("defaulted")])) if field else np.nan
+
+    lost = (
+        total("written_off")
+        if book.role("written_off")
+        else total("funded_amount", "amount") - total("principal_received")
+    )
+    recovered = total("recoveries") - np.nan_to_num(total("collection_fees"))
+    if 0 < recovered < lost:
+        book.state("recovery_rate", round(recovered / lost, 3), "of the principal lost, as in the file's defaults")
+
+
 def _reporting_lag(book: Book) -> float:
     issued, ended, last = (book.role(role) for role in ("issued", "ended", "last_payment"))
     total, installment = book.role("total_payment"), book.role("installment")
     defaulted = book.has_status("defaulted")
+    if last and not ended:  # the latest default on record missed its payment this long before the file's last month
+        return (
+            quantile(last.months, 1) - quantile(last.months[defaulted], 0.995) - 1 if defaulted.sum() >= 100 else np.nan
+        )
     if not issued or not ended:
         return np.nan
     if last:
