@@ -1,5 +1,6 @@
 """A saved forest that only answers. It needs no scikit-learn, whose import takes longer than most files' scoring."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +11,13 @@ from ml._kernels.predicting import inference
 from ml._kernels.threads import count_threads
 from ml._kernels.trees import Trees, require, unpack
 
-STATE_FORMAT = 1
+STATE_FORMAT = 2  # 2 added cuts inside a bin
 
 
 def read_trees(state: dict[str, Any]) -> tuple[Bins, Trees]:
     """The bins and the trees in any tree model's state, checked so that no kernel can be led astray."""
-    if state["format"] != STATE_FORMAT:
-        raise ValueError(f"The model has format {state['format']!r}; this version reads {STATE_FORMAT}.")
+    if state["format"] not in range(1, STATE_FORMAT + 1):
+        raise ValueError(f"The model has format {state['format']!r}; this version reads up to {STATE_FORMAT}.")
     bins = Bins.checked(state["edges"], state["categorical"])
     return bins, unpack(state["trees"], len(bins.edges))
 
@@ -38,21 +39,22 @@ class Predictor:
             raise ValueError("A model with columns of labels or majority voting needs ml.from_state.")
         return cls(*read_trees(state))
 
-    def _encode(self, X: np.ndarray) -> np.ndarray:
-        return encode(self._bins, np.ascontiguousarray(X, np.float32), count_threads(None))
+    def _run(self, function: Callable[..., np.ndarray], X: np.ndarray, *leaves: Any) -> np.ndarray:
+        X, n_threads = np.ascontiguousarray(X, np.float32), count_threads(None)
+        return function(self._trees, *leaves, encode(self._bins, X, n_threads), n_threads, X=X)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return inference.average(self._trees, self._leaves, self._encode(X), count_threads(None))[:, 0]
+        return self._run(inference.average, X, self._leaves)[:, 0]
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         chance = self.predict(X)
         return np.column_stack([1 - chance, chance])
 
     def apply(self, X: np.ndarray) -> np.ndarray:
-        return inference.apply(self._trees, self._encode(X), count_threads(None))
+        return self._run(inference.apply, X)
 
     def contributions(self, X: np.ndarray) -> np.ndarray:
-        return shapley_values(self._trees, self._leaves.values, self._encode(X), count_threads(None))
+        return self._run(shapley_values, X, self._leaves.values)
 
     @property
     def expected_value_(self) -> float:

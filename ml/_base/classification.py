@@ -44,6 +44,9 @@ class TreeClassifier(ClassifierMixin, Exportable):
             self.classes_ = [np.unique(_checked_labels(column)) for column in y.T]
             return self._one_hot(y)
         y = _checked_labels(y)
+        if y.dtype.kind in "biu" and len(y) and y.min() == 0 and y.max() == 1:  # the usual case needs no search
+            self.classes_ = np.array([0, 1], y.dtype)
+            return y.astype(np.float64)
         self.classes_ = np.unique(y)
         return np.searchsorted(self.classes_, y).astype(np.float64)
 
@@ -79,7 +82,8 @@ class TreeClassifier(ClassifierMixin, Exportable):
     def _rows_to_bin(self, target: np.ndarray, rows: np.ndarray) -> np.ndarray | slice:
         """A rare class of two counts as much as the other, so that the bins are finest where both occur."""
         if self.n_classes_ == 2:
-            rare = rows[target[rows] == (target[rows].mean() < 0.5)]
+            second = (target > 0)[rows]
+            rare = rows[second == (2 * np.count_nonzero(second) < len(rows))]
             if 0 < 4 * len(rare) < len(rows):
                 return np.concatenate([rows, np.tile(rare, len(rows) // len(rare) - 2)])
         return super()._rows_to_bin(target, rows)

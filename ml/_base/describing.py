@@ -16,9 +16,11 @@ def describe(
     if not 0 <= index < len(trees):
         raise ValueError(f"index must be from 0 to {len(trees) - 1}, but is {index}.")
     covers, totals = trees.covers, trees.sum_upwards(values * trees.arrays.weight)
+    root = int(trees.roots[index])
+    thresholds = trees.thresholds(bins.edges, slice(root, trees.roots[index + 1] if index + 1 < len(trees) else None))
 
     def visit(place: int, levels: int) -> dict[str, Any]:
-        child, feature, threshold, kind = trees.nodes[place].item()
+        child, feature, _, kind = trees.nodes[place].item()
         weight, leaf = float(covers[place]), int(trees.numbers[place]) if child == place else None
         node = {"weight": weight, "value": float(totals[place]) / weight, "leaf": leaf}
         if leaf is not None or levels <= 0:
@@ -30,9 +32,9 @@ def describe(
             named = [labels[feature][int(value)] for value in categories] if feature in labels else categories
             rule = {"categories": named, "missing_left": bool(goes_left[MISSING])}
         else:
-            edge = float(edges[threshold - kind]) if threshold >= kind else -np.inf
-            rule = {"threshold": edge if edge < np.inf else None, "missing_left": kind == MISSING_LEFT}
+            edge = float(thresholds[place - root])
+            rule = {"threshold": edge if edge < np.inf else None, "missing_left": bool(kind & MISSING_LEFT)}
         children = {"left": visit(child, levels - 1), "right": visit(child + 1, levels - 1)}
         return node | {"feature": feature} | rule | children
 
-    return visit(int(trees.roots[index]), depth)
+    return visit(root, depth)

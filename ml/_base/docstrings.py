@@ -31,8 +31,8 @@ PARAMETERS = {
     "class_weight": 'A dict from class to weight (a list of them for several targets), "balanced", or '
     '"balanced_subsample" to balance each tree\'s own sample.',
     "ccp_alpha": "The price of a leaf in minimal cost-complexity pruning. 0 prunes nothing.",
-    "monotonic_cst": "1, -1 or 0 for each feature: the prediction, or the chance of the second of two classes, may "
-    "only rise with it, only fall, or do either.",
+    "monotonic_cst": "1, -1 or 0 for each feature, in a list or by name: the prediction, or the chance of the second "
+    "of two classes, may only rise with it, only fall, or do either.",
     "categorical_features": "Columns of numbers to treat as categories, by position, name or mask.",
     "voting": '"mean" averages the trees\' class shares, and "majority" their votes. It can be changed after fitting.',
     "tree_engine": '"own", or "sklearn" to grow scikit-learn\'s trees on the same samples as a check.',
@@ -47,9 +47,10 @@ PARAMETERS = {
 def documented(estimator: Estimator) -> Estimator:
     """Add the inputs and the constructor's parameters to a class's docstring."""
     lines = [inspect.cleandoc(estimator.__doc__ or ""), "", INPUTS, "", "Parameters", "----------"]
+    descriptions = PARAMETERS | getattr(estimator, "_descriptions", {})
     criteria = ", ".join(f'"{name}"' for name in getattr(estimator, "_criteria", ()))
     for name, parameter in inspect.signature(estimator).parameters.items():
-        text = PARAMETERS[name].format(criteria=criteria)
+        text = descriptions[name].format(criteria=criteria)
         lines += [f"{name} : default={parameter.default!r}", textwrap.indent(textwrap.fill(text, 100), "    ")]
     estimator.__doc__ = "\n".join(lines)
     return estimator

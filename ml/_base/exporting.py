@@ -73,14 +73,14 @@ def _values(model: Any, voting: str) -> np.ndarray:
 def _nodes(model: Any, blank: Any, voting: str = "mean") -> Any:
     """One tree as an object like `blank`."""
     trees, values, state = model._trees, _values(model, voting), blank.__getstate__()
-    child, feature, threshold, kind = (trees.nodes[name].astype(np.intp) for name in trees.nodes.dtype.names)
-    is_split, cut = kind != LEAF, threshold - kind
+    child, feature, kind = (trees.nodes[name].astype(np.intp) for name in ("child", "feature", "kind"))
+    is_split = kind != LEAF
     nodes = np.zeros(len(child), state["nodes"].dtype)
     nodes[~is_split] = state["nodes"][0]  # how this version marks a leaf
     nodes["left_child"], nodes["right_child"] = np.where(is_split, [child, child + 1], NO_CHILD)
     nodes["feature"] = np.where(is_split, feature, UNDEFINED)
-    nodes["threshold"] = np.where(is_split, np.where(cut < 0, -np.inf, model._bins.edges[feature, cut]), UNDEFINED)
-    nodes["missing_go_to_left"] = kind == MISSING_LEFT
+    nodes["threshold"] = np.where(is_split, trees.thresholds(model._bins.edges), UNDEFINED)
+    nodes["missing_go_to_left"] = is_split & kind & MISSING_LEFT
     nodes["weighted_n_node_samples"], nodes["n_node_samples"] = trees.covers, np.maximum(trees.covers.round(), 1)
     nodes["impurity"] = class_impurity(values, model.criterion).mean(axis=1) if is_classifier(model) else np.nan
     n_classes = np.array(getattr(model, "n_classes_", [1] * model.n_outputs_), np.intp, ndmin=1)

@@ -114,7 +114,7 @@ def _convert(estimator: Any, X: Any, categories: Categories, reset: bool) -> Any
             _refuse_odd_column(nw.from_native(X, eager_only=True), error)
         raise
     if issparse(X):
-        X = csr_array(X, copy=True)
+        X = csr_array(X, dtype=np.float32, copy=True)
         X.sum_duplicates()
         assert_all_finite(X, allow_nan=True, input_name="X")
     return X
@@ -169,6 +169,22 @@ def _declared_mask(declared: Any, n_features: int, names: np.ndarray) -> np.ndar
         )
     mask[np.flatnonzero(np.isin(known, chosen))] = True
     return mask
+
+
+def monotonic_signs(estimator: Any, categorical: np.ndarray) -> np.ndarray:
+    """`monotonic_cst` as 1, 0 or -1 for each feature. A dict gives them by name."""
+    signs, names = estimator.monotonic_cst, list(getattr(estimator, "feature_names_in_", ()))
+    if isinstance(signs, dict):
+        if not set(signs) <= set(names):
+            raise ValueError(f"monotonic_cst must be keyed by the names of X's columns, but is {signs!r}.")
+        signs = [signs.get(name, 0) for name in names] if signs else None
+    signs = np.zeros(len(categorical), np.int8) if signs is None else np.array(signs, np.int8)
+    if signs.shape != categorical.shape:
+        raise ValueError(f"monotonic_cst must have {len(categorical)} values, one per feature, but has {len(signs)}.")
+    for feature in np.flatnonzero(categorical & (signs != 0)):
+        name = repr(names[feature]) if names else feature
+        raise ValueError(f"monotonic_cst must be 0 for column {name}: categories have no order.")
+    return signs
 
 
 def to_weights(sample_weight: Any, n_rows: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What every tree model does: fit through the one grower, predict through the one predictor, and explain."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -14,9 +15,10 @@ from ml._base.parameters import check_parameters, tree_params
 from ml._kernels import binning, sparse
 from ml._kernels.explaining import expected_value, shapley_values
 from ml._kernels.growing import depth_first
-from ml._kernels.growing.indicators import list_indicators
+from ml._kernels.growing.offsets import place_thresholds
 from ml._kernels.growing.scheduling import Job, Progress, grow_forest
-from ml._kernels.layout import EVENT, MISSING, VECTOR, Table, TreeParams
+from ml._kernels.growing.table import encode_features
+from ml._kernels.layout import CLASS, EVENT, VECTOR, Table, TreeArrays, TreeParams
 from ml._kernels.predicting import inference
 from ml._kernels.predicting.inference import Leaves
 from ml._kernels.threads import count_threads
@@ -88,16 +90,20 @@ class TreeModel(BaseEstimator):
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, progress: Progress | None) -> None:
-        job = self._prepare(X, y, sample_weight)
-        arrays, gains = grow_forest(job, self._draw_seeds(), count_threads(self.n_jobs), progress)
+        job, X = self._prepare(X, y, sample_weight)
+        arrays, gains = self._grow(job, X, self._draw_seeds(), progress)
         self._set_trees(Trees(arrays, self.n_features_in_))
         self.feature_importances_ = shares(shares(gains).sum(axis=0))
+
+    def _grow(self, job: Job, X: Any, seeds: np.ndarray, progress: Progress | None) -> tuple[TreeArrays, np.ndarray]:
+        arrays, gains = grow_forest(job, seeds, count_threads(self.n_jobs), progress)
+        return place_thresholds(arrays, X), gains
 
     def _draw_seeds(self) -> np.ndarray:
         return check_random_state(self.random_state).randint(2**64, size=self.n_estimators, dtype=np.uint64)
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any, warm: bool = False) -> Job:
-        """Check the parameters and the data, and bin it: with the last fit's columns and bins if `warm`."""
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, warm: bool = False) -> tuple[Job, Any]:
+        """Check the parameters and the data, and bin it, as the last fit did if `warm`. Also returns X as a matrix."""
         check_parameters(self)
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
@@ -113,33 +119,39 @@ class TreeModel(BaseEstimator):
         weight = inputs.rescale_weights(weight)
         rows = np.flatnonzero(weight).astype(np.uint32)
 
-        n_threads, binner = count_threads(self.n_jobs), _binner(X)
+        n_threads, binner = count_threads(self.n_jobs), binning if isinstance(X, np.ndarray) else sparse
+        categorical = self._bins.categorical if warm else inputs.categorical_mask(self, self._categories)
+        params = self._constrain(params, categorical)
+        bins, has_missing = binner.find_bins(X, categorical, n_threads, self._rows_to_bin(target, rows))
         if not warm:
-            categorical = inputs.categorical_mask(self, self._categories)
-            self._bins, has_missing = binner.find_bins(X, categorical, n_threads, self._rows_to_bin(target, rows))
-        codes, categorical = binner.encode(self._bins, X, n_threads), self._bins.categorical
-        del X
-        if warm:
-            has_missing = codes[rows].max(axis=0) == MISSING
+            self._bins = bins
+        summary = target @ np.sqrt(np.arange(1, target.shape[1] + 1)) if target.ndim == 2 else target
+        features = encode_features(self._bins, X, summary, rows, n_threads, own_bins=not warm)
         vectors = np.empty((0, 0))
         if params.target == VECTOR:
             vectors, target = target, np.unique(target, axis=0, return_inverse=True)[1].astype(np.float64)
         elif params.target == EVENT:
             rows = rows[np.argsort(target[rows], kind="stable")]
-        two_valued = (np.isfinite(self._bins.edges).sum(axis=1) == 1) & ~has_missing & ~categorical
-        listed_rows, listed_starts = list_indicators(codes, two_valued)
         table = Table(
-            codes=codes,
             categorical=categorical,
             has_missing=has_missing,
             target=target,
             vectors=vectors,
             weight=weight,
             rows=rows,
-            listed_rows=listed_rows,
-            listed_starts=listed_starts,
+            **features,
         )
-        return Job(self._engine(params), table, params)
+        return Job(self._engine(params), table, params), X
+
+    def _constrain(self, params: TreeParams, categorical: np.ndarray) -> TreeParams:
+        signs = inputs.monotonic_signs(self, categorical)
+        if not signs.any():
+            return params
+        if params.target == VECTOR:
+            raise ValueError("monotonic_cst takes one column of y: fit each column apart, as sklearn.multioutput does.")
+        if params.target == CLASS:
+            raise ValueError(f"monotonic_cst needs two classes, but y has {params.n_outputs}: more have no one order.")
+        return params._replace(monotonic=signs)
 
     def _engine(self, params: TreeParams) -> Any:
         """Our grower, or scikit-learn's trees if they are asked for or a parameter needs them."""
@@ -147,7 +159,6 @@ class TreeModel(BaseEstimator):
             "tree_engine='sklearn'": self.tree_engine == "sklearn",
             "criterion='absolute_error'": self.criterion == "absolute_error",
             "splitter='random'": self.splitter == "random",
-            "monotonic_cst": self.monotonic_cst is not None,
         }
         reason = next((name for name, applies in reasons.items() if applies), None)
         if reason is None:
@@ -159,7 +170,11 @@ class TreeModel(BaseEstimator):
         from ml._kernels.growing.sklearn_trees import ScikitGrower
 
         criterion = "squared_error" if self.criterion == "friedman_mse" else self.criterion
-        options = {"criterion": criterion, "splitter": self.splitter, "monotonic_cst": self.monotonic_cst}
+        options = {
+            "criterion": criterion,
+            "splitter": self.splitter,
+            "monotonic_cst": params.monotonic if len(params.monotonic) else None,
+        }
         return partial(ScikitGrower, classify=is_classifier(self), options=options)
 
     def _set_trees(self, trees: Trees) -> None:
@@ -173,29 +188,45 @@ class TreeModel(BaseEstimator):
             self._derived[self.voting] = self._make_leaves(self.voting)
         return self._derived[self.voting]
 
-    def _encode(self, X: Any) -> np.ndarray:
+    def _matrix(self, X: Any) -> Any:
         if "_trees" not in self.__dict__:
             check_is_fitted(self)
-        X = inputs.to_matrix(self, X, self._categories, reset=False)
-        return _binner(X).encode(self._bins, X, count_threads(self.n_jobs))
+        return inputs.to_matrix(self, X, self._categories, reset=False)
+
+    def _map_rows(self, X: Any, function: Callable[[np.ndarray, np.ndarray, slice, int], np.ndarray]) -> np.ndarray:
+        """`function(codes, values, rows, n_threads)` for a matrix: at once, or in dense blocks if it is sparse."""
+        n_threads = count_threads(self.n_jobs)
+        if isinstance(X, np.ndarray):
+            return function(binning.encode(self._bins, X, n_threads), X, slice(None), n_threads)
+        return sparse.map_blocks(self._bins, X, lambda codes, values, rows: function(codes, values, rows, 1), n_threads)
+
+    def _mean_of(self, leaves: Leaves, X: Any, voters: np.ndarray = inference.EVERY_TREE) -> np.ndarray:
+        return self._map_rows(
+            X, lambda codes, values, rows, n: inference.average(self._trees, leaves, codes, n, voters[rows], values)
+        )
+
+    def _leaves_reached(self, X: Any, trees: slice = slice(None)) -> np.ndarray:
+        return self._map_rows(X, lambda codes, values, _, n: inference.apply(self._trees, codes, n, trees, values))
 
     def _average(self, X: Any) -> np.ndarray:
-        codes = self._encode(X)
-        return inference.average(self._trees, self._leaves, codes, count_threads(self.n_jobs))
+        X = self._matrix(X)
+        return self._mean_of(self._leaves, X)
 
     def apply(self, X: Any) -> np.ndarray:
         """The leaf that each row reaches in each tree: (rows, trees). Leaves are numbered from 0 through all trees."""
-        codes = self._encode(X)
-        return inference.apply(self._trees, codes, count_threads(self.n_jobs))
+        return self._leaves_reached(self._matrix(X))
 
     def contributions(self, X: Any) -> Any:
         """Exact TreeSHAP values: (rows, features), then an axis of classes or targets if the prediction has one.
 
         With `expected_value_`, each row's add up to `predict`, or to a classifier's `predict_proba`.
         """
-        codes, leaves, n_threads = self._encode(X), self._leaves, count_threads(self.n_jobs)
-        each = [shapley_values(self._trees, leaves.column(k), codes, n_threads) for k in range(leaves.width)]
-        return self._format_output(np.stack(each, axis=-1), total=0.0)
+        X, columns = self._matrix(X), [self._leaves.column(k) for k in range(self._leaves.width)]
+
+        def explain(codes: np.ndarray, values: np.ndarray, _: slice, n_threads: int) -> np.ndarray:
+            return np.stack([shapley_values(self._trees, each, codes, n_threads, values) for each in columns], axis=-1)
+
+        return self._format_output(self._map_rows(X, explain), total=0.0)
 
     @property
     def expected_value_(self) -> Any:
@@ -248,10 +279,6 @@ class TreeModel(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.target_tags.required = True
         return tags
-
-
-def _binner(X: Any) -> Any:
-    return binning if isinstance(X, np.ndarray) else sparse
 
 
 def shares(amounts: np.ndarray) -> np.ndarray:

@@ -39,6 +39,10 @@ def _dicts(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
+def _are_signs(values: Any) -> bool:
+    return np.ndim(values) == 1 and set(values) <= {-1, 0, 1}
+
+
 def one_of(*names: str) -> Check:
     return lambda value: _named(value, *names), " or ".join(map(repr, names))
 
@@ -78,8 +82,8 @@ CHECKS: dict[str, Check] = {
         "None, a dict, a list of dicts, 'balanced' or 'balanced_subsample'",
     ),
     "monotonic_cst": (
-        lambda v: v is None or (np.ndim(v) == 1 and set(v) <= {-1, 0, 1}),
-        "None or a list with 1, 0 or -1 for each feature",
+        lambda v: v is None or _are_signs(list(v.values()) if isinstance(v, dict) else v),
+        "None, a list with 1, 0 or -1 for each feature, or a dict of those by name",
     ),
     "splitter": one_of("best", "random"),
     "voting": one_of("mean", "majority"),
@@ -125,4 +129,5 @@ def tree_params(estimator: Any, n_rows: int, n_features: int) -> TreeParams:
         origin=0.0,
         scale=1.0,
         cause_weights=np.ones(1),
+        monotonic=np.empty(0, np.int8),
     )

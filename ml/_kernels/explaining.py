@@ -16,7 +16,7 @@ import numpy as np
 
 from ml._kernels.compiling import inline, kernel
 from ml._kernels.layout import LANES
-from ml._kernels.predicting.walking import goes_right
+from ml._kernels.predicting.walking import goes_right, passes_in_bin, values_for
 from ml._kernels.simd import full, load, store
 from ml._kernels.threads import in_blocks
 from ml._kernels.trees import Trees
@@ -35,17 +35,19 @@ def expected_value(trees: Trees, values: np.ndarray) -> float:
     return float(np.mean(np.add.reduceat(values * weights, starts) / np.add.reduceat(weights, starts)))
 
 
-def shapley_values(trees: Trees, values: np.ndarray, codes: np.ndarray, n_threads: int) -> np.ndarray:
+def shapley_values(
+    trees: Trees, values: np.ndarray, codes: np.ndarray, n_threads: int, X: np.ndarray | None = None
+) -> np.ndarray:
     """Each feature's contribution to the mean over the trees of `values[leaf]`: (rows, features)."""
     levels, covers = int(trees.depths.max()) + 1, trees.covers
     points, weights = _quadrature(LANES * -(-min(levels, trees.n_features) // (2 * LANES)))
-    result = np.zeros(codes.shape)
+    result, X = np.zeros(codes.shape), values_for(trees, codes, X)
 
     def run(rows: slice) -> None:
         path = (np.zeros((levels, 4), np.int64), np.ones((levels, 2)), np.zeros((levels, 4, len(points))))
         by_feature = (np.zeros(trees.n_features, np.int64), np.zeros((trees.n_features, LANES)))
         forest = (trees.nodes, trees.roots, trees.numbers, trees.subsets, covers, values)
-        _explain(*forest, points, weights, *path, *by_feature, codes[rows], result[rows])
+        _explain(*forest, points, weights, *path, *by_feature, codes[rows], X[rows], result[rows])
 
     rows_per_block = max(1, 5_000_000 // len(trees.nodes))  # short calls, so that Ctrl-C is heard
     in_blocks(run, len(codes), rows_per_block, n_threads if len(codes) * len(trees.nodes) > 100_000 else 1)
@@ -99,6 +101,7 @@ def _explain(
     last_tested: np.ndarray,
     sums: np.ndarray,
     codes: np.ndarray,
+    X: np.ndarray,
     result: np.ndarray,
 ) -> None:
     for q in range(len(points)):
@@ -112,7 +115,9 @@ def _explain(
                 child, feature = nodes[place].child, nodes[place].feature
                 if child != place and entered < 2:
                     if entered == 0:
-                        path[level, TAKEN] = goes_right(nodes, numbers, subsets, place, codes[row, feature])
+                        code = codes[row, feature]
+                        right = goes_right(nodes, numbers, subsets, place, code)
+                        path[level, TAKEN] = right | passes_in_bin(nodes, numbers, place, code, X, row)
                     previous = last_tested[feature]
                     share = max(odds[previous, SHARE] * covers[child + entered] / covers[place], 1e-100)
                     passes = odds[previous, PASSES] * (path[level, TAKEN] == entered)

@@ -19,7 +19,7 @@ def monotone_leaves(trees: Trees, bins: Bins, values: np.ndarray, weights: np.nd
     """`signs` has 1 for each feature in which the values may not fall, -1 where they may not rise, and else 0."""
     values, nodes = values.copy(), trees.nodes
     if signs.any():
-        cuts = nodes["threshold"].astype(np.float32) - (nodes["kind"] & 1)
+        cuts = trees.thresholds(bins.edges)
         cuts = np.where(nodes["kind"] == CATEGORICAL, np.float32("nan"), cuts)
         links = nodes["child"].astype(np.int64), nodes["feature"].astype(np.int64), cuts, nodes["kind"] & 1 == 1
         _order_trees(links, np.append(trees.roots, len(nodes)).astype(np.int64), trees.numbers, signs, values, weights)

@@ -1,6 +1,6 @@
 """The constants and records that the kernels share."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from ml._kernels.simd import low_half
 CODES = 256
 MISSING = 255
 MAX_FEATURES = 65_535
+OFFSETS = 2**16  # places within one bin, by which the grower tells its values apart
 
 # Kinds of node. A numeric split sends a row right if (code + kind) % 256 > threshold: adding 1 wraps MISSING to 0.
 MISSING_RIGHT, MISSING_LEFT, CATEGORICAL, LEAF = range(4)
+FINE = 4  # added to a numeric kind: rows in the threshold's own bin go right if their value is above a fine threshold
 SUBSET_BYTES = CODES // 8  # a categorical split has a bit for each code, set if it goes right
 
 # What a row adds to a bin: a number (or one of two classes), a class, an event, or several numbers.
@@ -31,6 +33,9 @@ BATCH = 8  # features tried in one pass over a node's rows: their codes fill a 6
 SLOT = CODES + 9  # room for one histogram: more than its bins, so that equal codes of two features share no cache set
 SMALL_NODE = 24  # up to this many rows, comparing all pairs is quicker than a histogram
 
+# `Workspace.state`: a bit for each lane that is zoomed; whether this node is indexed, and from which position.
+ZOOMED, INDEXED, FIRST_POSITION = range(3)
+
 
 @inline
 def row_of(rows: np.ndarray, i: int) -> np.uint32:
@@ -41,15 +46,23 @@ def row_of(rows: np.ndarray, i: int) -> np.uint32:
 class Table(NamedTuple):
     """The training data, shared by all trees and never written to."""
 
-    codes: np.ndarray  # uint8 (rows, features)
+    codes: np.ndarray  # uint8 (rows, features that are not `list_only`)
+    code_column: np.ndarray  # per feature: its column of those, or 0
+    zoom_span: np.ndarray  # float32 per feature: the most bins in a node that zooms in; 0 if no bin has two values
+    offsets: np.ndarray  # uint16 (rows, features with many bins): each value's place within its bin
+    offset_column: np.ndarray  # per feature: its column of those, or 0
     categorical: np.ndarray  # bool per feature
     has_missing: np.ndarray  # bool per feature
     target: np.ndarray  # float64 per row: a number, a class, time index * (causes + 1) + event, or a vector's id
     vectors: np.ndarray  # float64 (rows, n_outputs) if y has several columns, else empty
     weight: np.ndarray  # float64 per row
     rows: np.ndarray  # uint32: the rows of positive weight; for events, in order of time
-    listed_rows: np.ndarray  # uint32: for one rare indicator after another, the rows that have it
+    list_only: np.ndarray  # bool per feature: it has a list and no column
+    zero_code: np.ndarray  # per feature: the code of 0, which its list leaves out
     listed_starts: np.ndarray  # where each feature's list begins, then where the last one ends
+    listed_rows: np.ndarray  # uint32 per entry of the lists, ascending in each
+    listed_codes: np.ndarray
+    listed_offsets: np.ndarray
 
     @property
     def truth(self) -> np.ndarray:
@@ -78,14 +91,17 @@ class TreeParams(NamedTuple):
     origin: float  # subtracted from a numeric target, so that a large offset costs no precision
     scale: float  # then multiplies it, so that no square overflows
     cause_weights: np.ndarray
+    monotonic: np.ndarray  # int8 per feature, or empty if none is constrained
 
 
 class Node(NamedTuple):
-    """The node being split: its range of the sample, and the least weight that a child must have."""
+    """The node being split: its range of the sample, a child's minimum weight, and the bounds of its value."""
 
     start: int
     end: int
     min_weight: float
+    lower: float
+    upper: float
 
 
 class Split(NamedTuple):
@@ -98,20 +114,37 @@ class Split(NamedTuple):
     n_left: int
 
 
+@inline
+def make_split(gain: Any, feature: Any, kind: Any, threshold: Any, n_left: Any) -> Split:
+    """A split with fields of the same types, whatever they were worked out from."""
+    fields: Any = (np.float64(gain), np.int64(feature), np.int64(kind), np.int64(threshold), np.int64(n_left))
+    return Split(*fields)
+
+
 class Workspace(NamedTuple):
     """One thread's scratch arrays. `histograms` and `occupied` are all zero between uses."""
 
     random: np.ndarray  # the generator's state
+    state: np.ndarray
     draws: np.ndarray  # how often the bootstrap drew each of `Table.rows`
     records: np.ndarray  # (2 * rows, LANES): nodes at even depths use the first half, their children the second
     addends: np.ndarray  # (rows, width): what each of the current node's rows adds to a bin, for events and vectors
     stack: np.ndarray  # (start, end, depth) of each node still to grow
+    bounds: np.ndarray  # (lower, upper) of each of those
     features: np.ndarray  # a permutation of the features, shuffled in part at each node
     candidates: np.ndarray  # the features that the current node tries
     constant_until: np.ndarray  # per feature: it is constant in every node still to grow that starts before this row
-    positions: np.ndarray  # per row of the table: its place in the node that was last indexed
+    positions: np.ndarray  # per row of the table: its place in the node that last indexed it, from FIRST_POSITION on
+    totals: np.ndarray  # the sums of the indexed node
+    entries: np.ndarray  # those of one feature's list that lie in that node
+    one_code: np.ndarray  # (rows, 1): stands in for `Table.codes` while a feature with only a list is gathered
+    one_offset: np.ndarray  # and for `Table.offsets`
     gathered: np.ndarray  # the features whose codes are in `words`
     words: np.ndarray  # uint64 per row of the current node: a byte for each of those features
+    columns: np.ndarray  # where those features are in the matrix being read
+    spans: np.ndarray  # their entries of `Table.zoom_span`
+    ends: np.ndarray  # float32: one more than the highest code of each, leaving out MISSING
+    keys: np.ndarray  # float32 (rows, BATCH): the code and offset behind each byte of `words` that is zoomed
     histograms: np.ndarray  # (width / LANES, BATCH, SLOT, LANES)
     occupied: np.ndarray  # (BATCH, CODES): 255 for each bin that holds a row
     bins: np.ndarray  # one feature's occupied bins, in the order in which they are cut
@@ -125,6 +158,7 @@ class Workspace(NamedTuple):
     small_best: np.ndarray  # float32 (3, BATCH): gain, code and left count of each lane's best cut
     small_features: np.ndarray  # the feature that each lane tries: twice if it has missing values
     small_kinds: np.ndarray  # float32: the side to which that lane sends them
+    small_signs: np.ndarray  # float32: its monotonic constraint
 
 
 class TreeArrays(NamedTuple):
@@ -142,3 +176,4 @@ class TreeArrays(NamedTuple):
     tally_size: np.ndarray  # per leaf
     tally_label: np.ndarray  # per entry, ascending in time for events
     tally_weight: np.ndarray  # per entry
+    fine_threshold: np.ndarray = np.empty(0, np.float32)  # per FINE split; from the grower, two rows that it parts

@@ -101,6 +101,24 @@ def load_down(typing: Any, array: Any, position: Any) -> Any:
 
 
 @intrinsic
+def pick(typing: Any, array: Any, row: Any, columns: Any) -> Any:
+    """Eight lanes: the integers in a tuple of `columns` of one row of a matrix, then zeros."""
+    vector = Vector(array.dtype, 8)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        matrix, lanes = context.make_array(array)(context, builder, args[0]), context.get_value_type(vector)(None)
+        for lane, column in enumerate(cgutils.unpack_tuple(builder, args[2])):
+            at = [context.cast(builder, *index, types.intp) for index in [(args[1], row), (column, columns.dtype)]]
+            address = cgutils.get_item_pointer(
+                context, builder, array, matrix, at, boundscheck=context.enable_boundscheck
+            )
+            lanes = builder.insert_element(lanes, builder.load(address), cgutils.int32_t(lane))
+        return lanes
+
+    return vector(array, row, columns), build
+
+
+@intrinsic
 def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
     """Write a vector where `load` would read it."""
 
@@ -163,6 +181,30 @@ def unpack_bytes(typing: Any, word: Any) -> Any:
 
 
 @intrinsic
+def pack_bytes(typing: Any, vector: Any) -> Any:
+    """The reverse of `unpack_bytes`, rounding down."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        whole = builder.fptosi(args[0], ir.VectorType(ir.IntType(32), 8))
+        return builder.bitcast(builder.trunc(whole, ir.VectorType(ir.IntType(8), 8)), ir.IntType(64))
+
+    return types.uint64(vector), build
+
+
+@intrinsic
+def as_word(typing: Any, vector: Any) -> Any:
+    """Eight bytes from `pick` as one 64-bit word."""
+    return types.uint64(vector), lambda context, builder, _, args: builder.bitcast(args[0], ir.IntType(64))
+
+
+@intrinsic
+def floats(typing: Any, lanes: Any) -> Any:
+    """Eight unsigned integers from `pick` as float32."""
+    vector = Vector(types.float32)
+    return vector(lanes), lambda context, builder, _, args: builder.uitofp(args[0], context.get_value_type(vector))
+
+
+@intrinsic
 def count(typing: Any, mask: Any) -> Any:
     """The number of lanes in which a comparison held."""
 
@@ -173,9 +215,26 @@ def count(typing: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def count_below(typing: Any, array: Any, position: Any, value: Any) -> Any:
+    """How many of the 16 floats from `array[position]` on are less than `value`."""
+    vector = Vector(array.dtype, 16)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.load(_span(context, builder, signature, args, context.get_value_type(vector)), align=1)
+        below = builder.fcmp_ordered("<", lanes, _spread(context, builder, args[2], value, vector))
+        return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(16)), ir.IntType(64)))
+
+    return types.int64(array, position, value), build
+
+
+@intrinsic
 def as_bits(typing: Any, mask: Any) -> Any:
-    """A comparison of 32 lanes as an integer, with the first lane in the lowest bit."""
-    return types.uint32(mask), lambda context, builder, _, args: builder.bitcast(args[0], ir.IntType(32))
+    """A comparison of up to 32 lanes as an integer, with the first lane in the lowest bit."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.lanes)), ir.IntType(32))
+
+    return types.uint32(mask), build
 
 
 @intrinsic

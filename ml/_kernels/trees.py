@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ml._kernels.compiling import kernel
-from ml._kernels.layout import CATEGORICAL, LEAF, SUBSET_BYTES, TreeArrays
+from ml._kernels.layout import CATEGORICAL, FINE, LEAF, MISSING_LEFT, SUBSET_BYTES, TreeArrays
 
 # Eight bytes. `child` is the left child, with the right one next to it. A leaf is its own child and sends all left.
 NODE = np.dtype([("child", np.uint32), ("feature", np.uint16), ("threshold", np.uint8), ("kind", np.uint8)], align=True)
@@ -24,11 +25,15 @@ class Trees:
         self.nodes = np.empty(len(arrays.kind), NODE)
         self.roots = np.empty(n_trees, np.uint32)
         self.subsets = arrays.subset.reshape(-1, SUBSET_BYTES)
-        self.numbers = np.empty(len(self.nodes), np.uint32)  # a leaf's own number, or a categorical split's subset's
+        # A leaf's own number, that of a categorical split's subset, or the bits of a fine threshold.
+        self.numbers = np.empty(len(self.nodes), np.uint32)
         self.depths = np.zeros(n_trees, np.int64)
         stack = np.empty((len(arrays.feature) + 2, 2), np.int32)
         fields = (self.nodes, self.roots, self.numbers, self.depths, stack)
-        require(_link(arrays.kind, arrays.feature, arrays.threshold, *fields), "the nodes do not form whole trees")
+        require(
+            _link(arrays.kind, arrays.feature, arrays.threshold, arrays.fine_threshold.view(np.uint32), *fields),
+            "the nodes do not form whole trees",
+        )
 
     def __len__(self) -> int:
         return len(self.roots)
@@ -59,16 +64,32 @@ class Trees:
         nodes = leaves + splits
         subsets = SUBSET_BYTES * np.searchsorted(np.flatnonzero(arrays.kind == CATEGORICAL), nodes)
         tallies = self.tally_starts()[leaves] if len(arrays.tally_size) else 0 * leaves
-        starts = (nodes, splits, splits, subsets, leaves, leaves * self.width, leaves, tallies, tallies)
+        fines = np.searchsorted(np.flatnonzero(arrays.kind >= FINE), nodes)
+        starts = extents(nodes, splits, subsets, leaves, self.width, tallies, fines)
         for tree in range(len(self)):
-            fields = (array[start[tree] : start[tree + 1]] for array, start in zip(arrays, starts, strict=True))
-            yield Trees(TreeArrays(*fields), self.n_features)
+            fields = {name: getattr(arrays, name)[start[tree] : start[tree + 1]] for name, start in starts.items()}
+            yield Trees(TreeArrays(**fields), self.n_features)
+
+    def thresholds(self, edges: np.ndarray, places: slice = slice(None)) -> np.ndarray:
+        """For each of `nodes` that is a numeric split, the highest value that goes left, given the bins' edges."""
+        nodes = self.nodes[places]
+        kind = nodes["kind"]
+        cut = nodes["threshold"].astype(np.intp) - (kind & MISSING_LEFT)
+        coarse = np.where(cut < 0, -np.inf, edges[nodes["feature"], cut])
+        return np.where(kind >= FINE, self.numbers[places].view(np.float32), coarse)
 
     def sum_upwards(self, leaf_amounts: np.ndarray) -> np.ndarray:
         """For each node, the sum of an amount over the leaves below it."""
         sums = np.empty(len(self.nodes))
         _sum_upwards(self.nodes, self.numbers, leaf_amounts.astype(np.float64), sums)
         return sums
+
+
+def extents(nodes: Any, splits: Any, subsets: Any, leaves: Any, width: int, tallies: Any, fines: Any) -> dict[str, Any]:
+    """How far each field of `TreeArrays` reaches after so many nodes, bytes of subsets, tally entries and so on."""
+    by_split, by_leaf = dict.fromkeys(("feature", "threshold"), splits), dict.fromkeys(("weight", "tally_size"), leaves)
+    others = {"kind": nodes, "subset": subsets, "mean": leaves * width, "fine_threshold": fines}
+    return by_split | by_leaf | dict.fromkeys(("tally_label", "tally_weight"), tallies) | others
 
 
 def require(condition: object, problem: str) -> None:
@@ -106,13 +127,14 @@ def pack(arrays: TreeArrays) -> dict[str, np.ndarray]:
 
 def unpack(saved: dict[str, np.ndarray], n_features: int) -> Trees:
     for name, array in saved.items():
-        kinds = "uf" if name in ("weight", "mean", "total", "tally_weight") else "u"
+        kinds = "uf" if name in ("weight", "mean", "total", "tally_weight", "fine_threshold") else "u"
         require(isinstance(array, np.ndarray) and array.ndim == 1 and array.dtype.kind in kinds, f"{name} is malformed")
     fields = dict(saved)
     if "total" in fields:
         require(np.all(fields["weight"] > 0), "a leaf has no weight")
         fields["mean"] = fields.pop("total").astype(np.float64) / fields["weight"]
     fields["mean"] = fields["mean"].astype(np.float64)
+    fields["fine_threshold"] = np.array(fields.get("fine_threshold", ()), np.float32)  # format 1 has none
     for name, dtype in [("kind", np.uint8), ("feature", np.uint16), ("threshold", np.uint8), ("subset", np.uint8)]:
         fields[name] = fields[name].astype(dtype, casting="safe")
     return Trees(TreeArrays(**fields), n_features)
@@ -123,10 +145,12 @@ def _check(arrays: TreeArrays, n_features: int) -> None:
         raise ValueError(f"A forest holds at most {MAX_NODES:,} nodes. Grow fewer trees, or raise min_samples_leaf.")
     n_leaves = np.count_nonzero(arrays.kind == LEAF)
     n_splits = len(arrays.kind) - n_leaves
-    require(n_leaves > n_splits and arrays.kind.max() <= LEAF, "the nodes do not form whole trees")
+    require(n_leaves > n_splits and arrays.kind.max() <= FINE + MISSING_LEFT, "the nodes do not form whole trees")
     require(len(arrays.feature) == len(arrays.threshold) == n_splits, "the splits do not match the nodes")
     require(not n_splits or arrays.feature.max() < n_features, "a split names a feature that does not exist")
     require(len(arrays.subset) == SUBSET_BYTES * np.count_nonzero(arrays.kind == CATEGORICAL), "a subset is lost")
+    require(len(arrays.fine_threshold) == np.count_nonzero(arrays.kind >= FINE), "a threshold is lost")
+    require(np.isfinite(arrays.fine_threshold).all(), "a threshold is not finite")
     require(len(arrays.weight) == n_leaves, "the weights do not match the leaves")
     n_tallies = 0 if len(arrays.mean) else n_leaves
     require(
@@ -144,6 +168,7 @@ def _link(
     kinds: np.ndarray,
     features: np.ndarray,
     thresholds: np.ndarray,
+    fine_thresholds: np.ndarray,
     nodes: np.ndarray,
     roots: np.ndarray,
     numbers: np.ndarray,
@@ -151,7 +176,7 @@ def _link(
     stack: np.ndarray,
 ) -> bool:
     """Give each node its place, with siblings side by side. False unless the nodes form `len(roots)` whole trees."""
-    tree = free = pending = split = leaf = subset = 0
+    tree = free = pending = split = leaf = subset = fine = 0
     for kind in kinds:
         if pending == 0:
             if tree == len(roots) or free == len(nodes):
@@ -173,6 +198,9 @@ def _link(
         if kind == CATEGORICAL:
             numbers[place] = subset
             subset += 1
+        elif kind >= FINE:
+            numbers[place] = fine_thresholds[fine]
+            fine += 1
         stack[pending, 0], stack[pending, 1] = free + 1, depth + 1
         stack[pending + 1, 0], stack[pending + 1, 1] = free, depth + 1
         split, free, pending = split + 1, free + 2, pending + 2

@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from ml._base.model import TreeModel, shares
 from ml._base.progress import reporting
 from ml._base.states import plain
-from ml._kernels.growing.scheduling import Job, Progress, grow_forest
-from ml._kernels.threads import count_threads
+from ml._kernels.growing.scheduling import Job, Progress
 from ml._kernels.trees import Trees, join
 from ml.forest.out_of_bag import OUT_OF_BAG, OutOfBag
 
@@ -24,21 +23,21 @@ class BaseForest(OutOfBag):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, progress: Progress | None) -> None:
         n_old = len(self._trees) if self.warm_start and hasattr(self, "_trees") else 0
-        job = self._prepare_warm(X, y, sample_weight) if n_old else self._prepare(X, y, sample_weight)
+        job, X = self._prepare_warm(X, y, sample_weight) if n_old else self._prepare(X, y, sample_weight)
         seeds = self._draw_seeds()[n_old:]  # so that a forest grown in steps is the one grown at once
         if len(seeds):
             with reporting(progress, len(seeds), self.verbose) as report:
-                arrays, gains = grow_forest(job, seeds, count_threads(self.n_jobs), report)
+                arrays, gains = self._grow(job, X, seeds, report)
             self._set_trees(Trees(join([self._trees.arrays, arrays]) if n_old else arrays, self.n_features_in_))
             self._record_importances(shares(gains), n_old)
-        self._record_samples(job, seeds, n_old)
+        self._record_samples(job, X, seeds, n_old)
         if self.oob_score:
-            self._score_out_of_bag(job.table)
+            self._score_out_of_bag(X, job.table.truth)
 
-    def _prepare_warm(self, X: Any, y: Any, sample_weight: Any) -> Job:
+    def _prepare_warm(self, X: Any, y: Any, sample_weight: Any) -> tuple[Job, Any]:
         learned = plain([getattr(self, name) for name in self._saved])
         self.__dict__ = {name: value for name, value in vars(self).items() if name not in OUT_OF_BAG}
-        job = self._prepare(X, y, sample_weight, warm=True)
+        job, X = self._prepare(X, y, sample_weight, warm=True)
         width = max(1, job.table.vectors.shape[1])
         if learned != plain([getattr(self, name) for name in self._saved]) or width != self._trees.width:
             raise ValueError("warm_start needs y with the last fit's columns, classes or times. Turn it off to refit.")
@@ -48,7 +47,7 @@ class BaseForest(OutOfBag):
             )
         if self.n_estimators == len(self._trees):
             warnings.warn("warm_start grows no trees unless n_estimators is raised.", stacklevel=4)
-        return job
+        return job, X
 
     def _record_importances(self, by_tree: np.ndarray, n_old: int) -> None:
         previous = self.feature_importances_ * n_old if n_old else 0.0

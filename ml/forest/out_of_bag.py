@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from ml._base.model import TreeModel
 from ml._kernels.growing.scheduling import Job
-from ml._kernels.layout import Table
+from ml._kernels.growing.table import WIDE
 from ml._kernels.predicting import inference
-from ml._kernels.predicting.inference import Leaves
 from ml._kernels.sampling import count_draws
+from ml._kernels.sparse import encode_any
 from ml._kernels.threads import count_threads, run_all
 from ml._kernels.trees import narrow
 
@@ -47,10 +47,10 @@ class OutOfBag(TreeModel):
         """The error by which importances are measured."""
         return self._error(means, truth)
 
-    def _record_samples(self, job: Job, seeds: np.ndarray, n_old: int) -> None:
+    def _record_samples(self, job: Job, X: Any, seeds: np.ndarray, n_old: int) -> None:
         """Keep what it takes to draw each tree's sample again, which needs them all to come from the same rows."""
         codes, rows = job.table.codes, job.table.rows
-        checksum = zlib.crc32(codes.data)
+        checksum = zlib.crc32(codes.data) if X.shape[1] <= WIDE else self._checksum_of(X)
         drawn_from: Any = None if np.array_equal(rows, np.arange(len(codes))) else narrow(rows)
         if not n_old:
             self._checksum, self._n_rows, self._drawn_from = checksum, len(codes), drawn_from
@@ -64,15 +64,15 @@ class OutOfBag(TreeModel):
         else:
             self._checksum = None
 
-    def _score_out_of_bag(self, table: Table) -> None:
-        means = self._out_of_bag(table.codes, self._leaves, self._oob_bits())
+    def _score_out_of_bag(self, X: Any, truth: np.ndarray) -> None:
+        means = self._mean_of(self._leaves, X, self._oob_bits())
         has_oob = ~np.isnan(means[:, 0])
         if not has_oob.all():
             message = f"{np.count_nonzero(~has_oob)} rows were in every tree's sample, so their out-of-bag"
             warnings.warn(f"{message} predictions are NaN. More trees would leave none.", stacklevel=4)
         if not has_oob.any():
             raise ValueError("No row was left out of any tree's sample: oob_score needs more rows or more trees.")
-        self._record_out_of_bag(means, table.truth, has_oob)
+        self._record_out_of_bag(means, truth, has_oob)
 
     def _check_samples_known(self) -> None:
         check_is_fitted(self)
@@ -113,24 +113,27 @@ class OutOfBag(TreeModel):
         """(training rows, trees): True where the tree never saw the row."""
         return np.unpackbits(self._oob_bits(), axis=1, count=len(self._trees), bitorder="little").view(bool)
 
-    def _training_codes(self, X: Any) -> np.ndarray:
-        self._check_samples_known()
-        codes = self._encode(X)
-        if len(codes) != self._n_rows or zlib.crc32(codes.data) != self._checksum:
-            raise ValueError(f"Out-of-bag results need the {self._n_rows:,} training rows as X, in the same order.")
-        return codes
+    def _checksum_of(self, X: Any) -> int:
+        """Of the codes: all of them, or of a wide table's every so many columns."""
+        columns = slice(None, None, -(-X.shape[1] // WIDE))
+        X = np.ascontiguousarray(X[:, columns]) if isinstance(X, np.ndarray) else X[:, columns]
+        return zlib.crc32(encode_any(self._bins.of(columns), X, count_threads(self.n_jobs)).data)
 
-    def _out_of_bag(self, codes: np.ndarray, leaves: Leaves, voters: np.ndarray) -> np.ndarray:
-        return inference.average(self._trees, leaves, codes, count_threads(self.n_jobs), voters)
+    def _training_matrix(self, X: Any) -> Any:
+        self._check_samples_known()
+        X = self._matrix(X)
+        if X.shape[0] != self._n_rows or self._checksum_of(X) != self._checksum:
+            raise ValueError(f"Out-of-bag results need the {self._n_rows:,} training rows as X, in the same order.")
+        return X
 
     def oob_error_curve(self, X: Any, y: Any) -> np.ndarray:
         """The out-of-bag error of the first tree, the first two, and so on, over the rows that they left out."""
-        codes, truth, leaves = self._training_codes(X), self._truth(y), self._leaves
-        check_consistent_length(codes, truth)
+        X, truth, leaves = self._training_matrix(X), self._truth(y), self._leaves
+        check_consistent_length(X, truth)
 
-        sums, votes = np.zeros((len(codes), leaves.width)), np.zeros(len(codes))
+        sums, votes = np.zeros((len(truth), leaves.width)), np.zeros(len(truth))
         errors = np.full(len(self._trees), np.nan)
-        for tree, reached in enumerate(self._leaves_by_tree(codes)):
+        for tree, reached in enumerate(self._leaves_by_tree(X)):
             rows = np.flatnonzero(self.in_bag_counts(tree) == 0)
             sums[rows] = sums.take(rows, axis=0) + leaves.dense(reached[rows])
             votes[rows] += 1
@@ -139,11 +142,11 @@ class OutOfBag(TreeModel):
                 errors[tree] = self._error(sums[has_oob] / votes[has_oob, None], truth[has_oob])
         return errors
 
-    def _leaves_by_tree(self, codes: np.ndarray) -> Iterator[np.ndarray]:
+    def _leaves_by_tree(self, X: Any) -> Iterator[np.ndarray]:
         """The rows' leaves in one tree after another. Many trees are walked together, which costs far less for each."""
-        step, n_threads = max(1, WALKS_AT_ONCE // len(codes)), count_threads(self.n_jobs)
+        step = max(1, WALKS_AT_ONCE // X.shape[0])
         for first in range(0, len(self._trees), step):
-            yield from inference.apply(self._trees, codes, n_threads, slice(first, first + step)).T
+            yield from self._leaves_reached(X, slice(first, first + step)).T
 
     def permutation_importances(
         self, X: Any, y: Any, groups: Sequence[Sequence[int]] | None = None, random_state: Any = 0
@@ -152,18 +155,19 @@ class OutOfBag(TreeModel):
 
         The loss is the Brier score, the mean squared error, or one minus the concordance.
         """
-        codes, truth, voters = self._training_codes(X), self._truth(y), self._oob_bits()
-        check_consistent_length(codes, truth)
+        X, truth, voters = self._training_matrix(X), self._truth(y), self._oob_bits()
+        check_consistent_length(X, truth)
         has_oob, random = voters.any(axis=1), check_random_state(random_state)
-        codes, truth, voters = codes[has_oob], truth[has_oob], voters[has_oob]
+        X, truth, voters, n_threads = X[has_oob], truth[has_oob], voters[has_oob], count_threads(self.n_jobs)
+        codes, X = encode_any(self._bins, X, n_threads), X if isinstance(X, np.ndarray) else X.toarray()
 
         def loss() -> float:
-            return self._loss(self._out_of_bag(codes, self._leaves, voters), truth)
+            return self._loss(inference.average(self._trees, self._leaves, codes, n_threads, voters, X), truth)
 
         baseline, rises = loss(), []
-        for group in [[feature] for feature in range(codes.shape[1])] if groups is None else map(list, groups):
-            original = codes[:, group]
-            codes[:, group] = original[random.permutation(len(codes))]
+        for group in [[feature] for feature in range(X.shape[1])] if groups is None else map(list, groups):
+            own_codes, own_values, order = codes[:, group], X[:, group], random.permutation(len(X))
+            codes[:, group], X[:, group] = own_codes[order], own_values[order]
             rises.append(loss() - baseline)
-            codes[:, group] = original
+            codes[:, group], X[:, group] = own_codes, own_values
         return np.array(rises)

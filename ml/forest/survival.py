@@ -11,9 +11,7 @@ import numpy as np
 from ml._base.docstrings import documented
 from ml._kernels.compiling import kernel
 from ml._kernels.layout import EVENT, TreeParams
-from ml._kernels.predicting import inference
 from ml._kernels.predicting.inference import Leaves
-from ml._kernels.threads import count_threads
 from ml._kernels.trees import Trees, require
 from ml.forest.regression import LeafValuesMixin
 from ml.metrics import concordance_index
@@ -128,8 +126,8 @@ class RandomSurvivalForest(LeafValuesMixin):
         return np.cumsum(curves, axis=-1, out=curves)
 
     def _mean_curves(self, X: Any, hazard: bool = False) -> np.ndarray:
-        codes = self._encode(X)
-        return self._accumulate(inference.average(self._trees, self._jumps(hazard), codes, count_threads(self.n_jobs)))
+        X = self._matrix(X)
+        return self._accumulate(self._mean_of(self._jumps(hazard), X))
 
     def _as_functions(self, curves: np.ndarray, start: float) -> np.ndarray:
         return np.array([StepFunction(self.unique_times_, curve, start) for curve in curves])
@@ -188,8 +186,8 @@ class RandomSurvivalForest(LeafValuesMixin):
 
     def oob_cumulative_incidence(self, X: Any) -> np.ndarray:
         """(rows, causes, times) for the training rows, each from the trees that never saw it; NaN if there are none."""
-        codes = self._training_codes(X)
-        return self._accumulate(self._out_of_bag(codes, self._jumps(), self._oob_bits()))
+        X = self._training_matrix(X)
+        return self._accumulate(self._mean_of(self._jumps(), X, self._oob_bits()))
 
     def _record_out_of_bag(self, means: np.ndarray, target: np.ndarray, has_oob: np.ndarray) -> None:
         self.oob_prediction_ = means[:, 0]

@@ -32,7 +32,7 @@ class BaseDecisionTree(TreeModel):
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """The `ccp_alphas` at which a tree of this data shrinks, from 0, and its leaves' total `impurities` at each."""
         model = clone(self).set_params(ccp_alpha=0.0)
-        job = model._prepare(X, y, sample_weight)
+        job, _ = model._prepare(X, y, sample_weight)
         tree, gains = job.engine(job.table, job.params, 1).grow_one(model._draw_seeds()[0], np.zeros(1, bool))
         alphas, losses = weakest_links(tree, np.maximum(gains, 0) / (job.params.unit * tree.weight.sum()))
         unpruned = max(model._root_impurity(job.table.truth, job.table.weight) - losses.sum(), 0.0)

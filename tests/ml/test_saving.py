@@ -1,10 +1,12 @@
 import copy
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import ml
+from ml.predictor import Predictor
 from tests.ml.samples import SEVERAL, TASKS, forest, output, sample
 
 
@@ -15,7 +17,7 @@ def values_in(state):
 
 @pytest.fixture(params=TASKS + SEVERAL)
 def fitted(request):
-    X, y = sample(request.param, 200)
+    X, y = sample(request.param, 400)
     return forest(request.param, 3, categorical_features=np.array([3]), max_depth=np.int64(5)).fit(X, y), X
 
 
@@ -70,7 +72,19 @@ def test_a_damaged_state_is_refused_or_still_a_whole_model(fitted):
     assert refused > 150
 
 
+@pytest.mark.parametrize("task", TASKS + SEVERAL)
+def test_a_state_of_format_1_gives_the_answers_that_it_gave(task):
+    """The file was written by release 0.1.0, from this folder's samples. It must never be made again."""
+    saved = pickle.loads((Path(__file__).parent / "format_1.pickle").read_bytes())
+    X, (state, answers, contributions) = saved["X"], saved[task]
+    for model in (ml.from_state(state), ml.from_state(ml.from_state(state).to_state())):
+        assert state["format"] == 1 and (output(model, X) == answers).all()
+        assert all(map(np.allclose, model.contributions(X[:3]), contributions))
+    if task == "numbers":
+        assert (Predictor.from_state(state).predict(X) == answers).all()
+
+
 def test_a_later_format_is_named():
     state = forest("numbers", 1).fit(*sample("numbers")).to_state()
-    with pytest.raises(ValueError, match="format 2"):
-        ml.from_state(state | {"format": 2})
+    with pytest.raises(ValueError, match="format 3"):
+        ml.from_state(state | {"format": 3})

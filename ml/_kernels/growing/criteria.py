@@ -118,11 +118,19 @@ def cut_gains(params: TreeParams, left: np.ndarray, cut: int, last: int, min_wei
 
 
 @inline
-def is_pure(table: Table, rows: np.ndarray) -> bool:
+def target_of(table: Table, params: TreeParams, rows: np.ndarray, i: int) -> float:
+    """Only a regression's record does not show its row's target, which is then a cache miss away."""
+    if params.target != NUMBER:
+        return rows[i, SUM]
+    return np.float64(rows[i, SUM] > 0) if params.n_outputs == 2 else table.target[row_of(rows, i)]
+
+
+@inline
+def is_pure(table: Table, params: TreeParams, rows: np.ndarray) -> bool:
     """Whether all of a node's rows have the same target."""
-    first = table.target[row_of(rows, 0)]
+    first = target_of(table, params, rows, 0)
     same = 1
-    while same < len(rows) and table.target[row_of(rows, same)] == first:
+    while same < len(rows) and target_of(table, params, rows, same) == first:
         same += 1
     return same == len(rows)
 

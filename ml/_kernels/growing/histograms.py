@@ -5,11 +5,15 @@ of the stores before it, so a loop that does both meets its cache misses one at 
 whose stores depend on a code read it two rows ahead.
 
 Only occupied bins are read and cleared, so a node of 40 rows does not pay for 256 bins.
+
+An addition to a bin waits for the last one to that bin, so a feature with few codes would hold up the rest. In a large
+node its rows take turns among two or four copies of its histogram, which lie in the codes that it does not use.
 """
 
 import numpy as np
 
 from ml._kernels.compiling import inline
+from ml._kernels.growing.gathering import code_in
 from ml._kernels.layout import (
     BATCH,
     CLASS,
@@ -19,52 +23,23 @@ from ml._kernels.layout import (
     MISSING,
     SUM,
     WEIGHT,
-    Table,
     TreeParams,
     Workspace,
-    row_of,
 )
-from ml._kernels.simd import full, load, lowest_bit, store, take_flags
+from ml._kernels.simd import full, load, lowest_bit, pack_bytes, store, take_flags, where
 
 CROWDED = 1000  # with more rows than this, finding the occupied bins afterwards is quicker than marking them
+COPIED = 200  # with more rows than this, copies of a histogram are worth merging
+TOP_BITS = np.uint64(0x8080808080808080)
 
 
 @inline
-def code_in(word: np.uint64, slot: int) -> np.uint8:
-    return np.uint8(word >> np.uint64(8 * slot))
-
-
-@inline
-def _gather(table: Table, work: Workspace, rows: np.ndarray, features: tuple) -> None:
-    for i in range(len(rows)):
-        codes, word = table.codes[row_of(rows, i)], np.uint64(0)
-        for slot in range(len(features)):
-            word |= np.uint64(codes[features[slot]]) << np.uint64(8 * slot)
-        work.words[i] = word
-
-
-@inline
-def gather(table: Table, work: Workspace, rows: np.ndarray, features: np.ndarray, first: int, size: int) -> None:
-    """Pack each row's codes of `size` features, from the `first` on, into `work.words`. A few more may come along."""
-    chosen = work.gathered
-    for slot in range(BATCH):
-        chosen[slot] = features[first + (slot if slot < size else 0)]
-    if size <= 2:
-        _gather(table, work, rows, (chosen[0], chosen[1]))
-    elif size <= 4:
-        _gather(table, work, rows, (chosen[0], chosen[1], chosen[2], chosen[3]))
-    else:
-        _gather(
-            table, work, rows, (chosen[0], chosen[1], chosen[2], chosen[3], chosen[4], chosen[5], chosen[6], chosen[7])
-        )
-
-
-@inline
-def _add(work: Workspace, addends: np.ndarray, n: int, plane: int, size: int, mark: bool) -> None:
+def _add(work: Workspace, addends: np.ndarray, n: int, plane: int, size: int, mark: bool, steps: np.uint64) -> None:
     histograms, words = work.histograms[plane], work.words
-    next_word, after_next = words[0], words[1]
+    next_word, after_next, copy, copies = words[0], words[1], np.uint64(0), steps | (steps + steps) & TOP_BITS
     for i in range(n):
-        word, next_word, after_next = next_word, after_next, words[np.uintp(i + 2)]
+        word, next_word, after_next = next_word ^ copy, after_next, words[np.uintp(i + 2)]
+        copy = (copy + steps) & copies
         addend = load(addends, (i, LANES * plane))
         for slot in range(BATCH):
             code = code_in(word, slot)
@@ -73,6 +48,20 @@ def _add(work: Workspace, addends: np.ndarray, n: int, plane: int, size: int, ma
                 work.occupied[slot, code] = 255
             if slot + 1 == size:
                 break
+
+
+@inline
+def _merge_copies(work: Workspace, slot: int, step: int) -> None:
+    histogram, end = work.histograms[0, slot], int(work.ends[slot])
+    for k in range(end + 1):
+        code = k if k < end else MISSING
+        total = load(histogram, (code, 0))
+        for copy in range(step, CODES, step):
+            total += load(histogram, (code ^ copy, 0))
+            store(histogram, (code ^ copy, 0), full(0.0))
+            work.occupied[slot, code ^ copy] = 0
+        store(histogram, (code, 0), total)
+        work.occupied[slot, code] = 255 * (histogram[code, COUNT] > 0)
 
 
 @inline
@@ -91,11 +80,17 @@ def _add_classes(work: Workspace, rows: np.ndarray, size: int) -> None:
 def fill(params: TreeParams, work: Workspace, rows: np.ndarray, size: int) -> None:
     """Add the rows to a histogram for each of the `size` features that were gathered."""
     addends = work.addends if len(work.addends) else rows
-    crowded = len(rows) > CROWDED
+    crowded, steps = len(rows) > CROWDED, np.uint64(0)
+    if len(rows) > COPIED and len(work.histograms) == 1:
+        ends = load(work.ends, (0,))
+        steps = pack_bytes(where(ends >= 64, where(ends >= 128, full(np.float32(0)), 128), 64))
     if not crowded:
-        _add(work, addends, len(rows), 0, size, True)
+        _add(work, addends, len(rows), 0, size, True, steps)
     for plane in range(0 if crowded else 1, addends.shape[1] // LANES):
-        _add(work, addends, len(rows), plane, size, False)
+        _add(work, addends, len(rows), plane, size, False, steps)
+    for slot in range(size if steps else 0):
+        if code_in(steps, slot):
+            _merge_copies(work, slot, np.int64(code_in(steps, slot)))
     for slot in range(size * crowded):
         for code in range(CODES):
             work.occupied[slot, code] = 255 * (work.histograms[0, slot, code, COUNT] > 0)

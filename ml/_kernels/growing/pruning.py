@@ -10,10 +10,14 @@ from collections.abc import Callable
 import numpy as np
 
 from ml._kernels.compiling import kernel
-from ml._kernels.layout import CATEGORICAL, LEAF, SUBSET_BYTES, TreeArrays, TreeParams
+from ml._kernels.layout import CATEGORICAL, FINE, LEAF, SUBSET_BYTES, TreeArrays, TreeParams
 from ml._kernels.trees import join
 
 TIE = 1 + 1e-9  # an alpha from `weakest_links` must prune its own link, whatever the rounding
+
+
+def is_pruned(params: TreeParams, n_rows: int) -> bool:
+    return params.max_leaves < n_rows or params.ccp_alpha > 0
 
 
 def grow_one_by_one(
@@ -97,6 +101,7 @@ def cut_back(
         threshold=tree.threshold[kept[is_split]],
         subset=tree.subset.reshape(-1, SUBSET_BYTES)[kept[tree.kind == CATEGORICAL]].ravel(),
         weight=weight,
+        fine_threshold=tree.fine_threshold[kept[tree.kind >= FINE]],
     )
     if len(tree.mean):
         columns = tree.mean.reshape(len(tree.weight), -1).T

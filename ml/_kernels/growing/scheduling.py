@@ -40,7 +40,7 @@ def _grow_batch(grower: Any, seeds: np.ndarray, stop: np.ndarray) -> Batch:
     arrays, gains = grower.grow(seeds, stop)
     fields = arrays._asdict().items()
     return TreeArrays(
-        *(array.copy() if name in ("feature", "mean") else narrow(array) for name, array in fields)
+        *(array.copy() if name in ("feature", "mean", "fine_threshold") else narrow(array) for name, array in fields)
     ), gains
 
 

@@ -1,4 +1,4 @@
-"""scikit-learn's trees in place of ours, on the same codes and bootstrap samples.
+"""scikit-learn's trees in place of ours, on the same bins, offsets and bootstrap samples.
 
 They are a check of the grower, and they serve the few options that it lacks.
 """
@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ml._kernels.growing.pruning import choose_splits, cut_back, grow_one_by_one
-from ml._kernels.layout import CLASS, LEAF, MISSING, Table, TreeArrays, TreeParams
+from ml._kernels.layout import CLASS, FINE, LEAF, MISSING, OFFSETS, Table, TreeArrays, TreeParams
 from ml._kernels.sampling import count_draws
 
 
@@ -20,8 +20,9 @@ class ScikitGrower:
         self, table: Table, params: TreeParams, max_trees: int, classify: bool, options: dict[str, Any]
     ) -> None:
         self.params, self.classify, self.options = params, classify, options
-        codes, self.target, self.weight = table.codes[table.rows], table.target[table.rows], table.weight[table.rows]
-        self.X = np.where(codes == MISSING, np.float32(np.nan), codes)
+        self.rows, self.target, self.weight = table.rows, table.target[table.rows], table.weight[table.rows]
+        self.X = _keys(table)[table.rows]
+        self.distinct = {k: np.unique(self.X[:, k], return_index=True) for k in np.flatnonzero(table.zoom_span)}
 
     def grow(self, seeds: np.ndarray, stop: np.ndarray) -> tuple[TreeArrays, np.ndarray]:
         gains = np.zeros((len(seeds), self.X.shape[1]))
@@ -68,12 +69,45 @@ class ScikitGrower:
         """scikit-learn numbers the nodes of a depth-first tree in the order that we save them."""
         tree, none = estimator.tree_, np.empty(0, np.uint8)
         kind = np.where(is_split, tree.missing_go_to_left, LEAF).astype(np.uint8)
-        threshold = np.minimum(tree.threshold[is_split], MISSING - 1).astype(np.uint8) + kind[is_split]
+        feature, cut = tree.feature[is_split], np.minimum(tree.threshold[is_split], MISSING * OFFSETS - 1)
+        threshold, pairs = np.minimum(cut // OFFSETS, MISSING - 1), np.full(len(cut), -1)
+        for k, (keys, firsts) in self.distinct.items():
+            splits = np.flatnonzero((feature == k) & (cut < np.nanmax(keys)))
+            above = np.searchsorted(keys, cut[splits], side="right")
+            threshold[splits] = keys[above - 1] // OFFSETS
+            shared = keys[above] // OFFSETS == threshold[splits]
+            rows = self.rows[firsts].astype(np.int64)
+            pairs[splits[shared]] = (rows[above - 1] << 32 | rows[above])[shared]
+        threshold = threshold.astype(np.uint8) + kind[is_split]
+        kind[np.flatnonzero(is_split)[pairs >= 0]] |= FINE
         weight = tree.weighted_n_node_samples[~is_split]
-        shape = (kind, tree.feature[is_split].astype(np.uint16), threshold, none, weight)
+        arrays = TreeArrays(
+            kind=kind,
+            feature=feature.astype(np.uint16),
+            threshold=threshold,
+            subset=none,
+            weight=weight,
+            mean=np.empty(0),
+            tally_size=none,
+            tally_label=none,
+            tally_weight=none,
+            fine_threshold=pairs[pairs >= 0],
+        )
         if self.params.target != CLASS:
-            return TreeArrays(*shape, self._numbers(estimator, ~is_split), none, none, none)
+            return arrays._replace(mean=self._numbers(estimator, ~is_split))
         values = tree.value[~is_split, 0]
         leaf, column = np.nonzero(values)
         sizes, labels = np.bincount(leaf).astype(np.uint32), estimator.classes_[column].astype(np.uint32)
-        return TreeArrays(*shape, np.empty(0), sizes, labels, values[leaf, column] * weight[leaf])
+        return arrays._replace(tally_size=sizes, tally_label=labels, tally_weight=values[leaf, column] * weight[leaf])
+
+
+def _keys(table: Table) -> np.ndarray:
+    """Whole numbers in the order of X's values, and NaN where those are missing."""
+    keys = np.tile(table.zero_code * np.float32(OFFSETS), (len(table.codes), 1))
+    features = np.repeat(np.arange(keys.shape[1]), np.diff(table.listed_starts))
+    keys[table.listed_rows, features] = table.listed_codes * np.float32(OFFSETS) + table.listed_offsets
+    keys[:, ~table.list_only] = table.codes * np.float32(OFFSETS)
+    ranked = (table.zoom_span > 0) & ~table.list_only
+    keys[:, ranked] += table.offsets[:, table.offset_column[ranked]]
+    keys[keys == MISSING * OFFSETS] = np.nan
+    return keys

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from ml._kernels.compiling import inline
-from ml._kernels.growing.histograms import gather
+from ml._kernels.growing.criteria import target_of
+from ml._kernels.growing.gathering import code_in, gather
+from ml._kernels.growing.monotonic import keeps_order, sign_of
 from ml._kernels.layout import (
     BATCH,
     MISSING,
@@ -21,19 +23,12 @@ from ml._kernels.layout import (
     Table,
     TreeParams,
     Workspace,
-    row_of,
+    make_split,
 )
 from ml._kernels.simd import full, largest, load, store, unpack_bytes, where
 
 GAIN, CODE, N_LEFT = range(3)
 LANE_NUMBERS = np.uint64(0x0706050403020100)
-
-
-@inline
-def make_split(gain: Any, feature: Any, kind: Any, threshold: Any, n_left: Any) -> Split:
-    """A split with fields of the same types, whatever they were worked out from."""
-    fields: Any = (np.float64(gain), np.int64(feature), np.int64(kind), np.int64(threshold), np.int64(n_left))
-    return Split(*fields)
 
 
 @inline
@@ -46,13 +41,14 @@ def numeric_split(gain: float, feature: int, kind: int, low: int, high: int, n_l
 
 
 @inline
-def _load_rows(table: Table, params: TreeParams, work: Workspace, rows: np.ndarray) -> tuple[np.float32, np.float32]:
+def _load_rows(
+    table: Table, params: TreeParams, work: Workspace, rows: np.ndarray, origin: float
+) -> tuple[np.float32, np.float32]:
     """Copy weights and targets to single precision, which is enough once the targets are relative to one of them."""
-    origin = table.target[row_of(rows, 0)]
     total_weight = total = np.float32(0)
     for i in range(len(rows)):
         work.small_rows[i, 0] = rows[i, WEIGHT]
-        work.small_rows[i, 1] = rows[i, WEIGHT] * (table.target[row_of(rows, i)] - origin) * params.scale
+        work.small_rows[i, 1] = rows[i, WEIGHT] * (target_of(table, params, rows, i) - origin) * params.scale
         total_weight += work.small_rows[i, 0]
         total += work.small_rows[i, 1]
     return total_weight, total
@@ -60,7 +56,14 @@ def _load_rows(table: Table, params: TreeParams, work: Workspace, rows: np.ndarr
 
 @inline
 def _try_cuts(
-    params: TreeParams, work: Workspace, n: int, total_weight: float, total: float, min_weight: float
+    params: TreeParams,
+    work: Workspace,
+    n: int,
+    total_weight: float,
+    total: float,
+    node: Node,
+    origin: float,
+    signs: Any,
 ) -> float:
     """Write each lane's best cut to `work.small_best`, and return the best gain times the node's weight."""
     zero = full(np.float32(0))
@@ -76,7 +79,10 @@ def _try_cuts(
         excess, spread = left * total_weight - weight * total, weight * (total_weight - weight)
         gain = where(spread > 0, excess * excess / spread, 0)
         allowed = (count >= params.min_leaf) & (n - count >= params.min_leaf)
-        allowed = allowed & (weight >= min_weight) & (total_weight - weight >= min_weight)
+        allowed = allowed & (weight >= node.min_weight) & (total_weight - weight >= node.min_weight)
+        if len(params.monotonic):
+            lower, upper = (node.lower - origin) * params.scale, (node.upper - origin) * params.scale
+            allowed = allowed & ((signs == 0) | keeps_order(signs, left, weight, total, total_weight, lower, upper))
         better = allowed & ((gain > best) | ((gain == best) & (best_code > code)))
         best = where(better, gain, best)
         best_code = where(better, code, best_code)
@@ -103,7 +109,11 @@ def search_small(
             features[n_lanes], kinds[n_lanes] = work.candidates[k], MISSING_LEFT
             n_lanes += 1
 
-    total_weight, total = _load_rows(table, params, work, rows)
+    for lane in range(n_lanes if len(params.monotonic) else 0):
+        work.small_signs[lane] = sign_of(params, features[lane])
+
+    origin = target_of(table, params, rows, 0)
+    total_weight, total = _load_rows(table, params, work, rows, origin)
     any_varies = False
     for first in range(0, n_lanes, BATCH):
         # Spare lanes hold a constant, or the first lane's feature again, which can only tie with it and lose.
@@ -112,16 +122,18 @@ def search_small(
         differences = np.uint64(0)
         for i in range(1, n):
             differences |= work.words[np.uintp(i)] ^ work.words[0]
+        for lane in range(size):
+            work.constant_until[features[first + lane]] = 0 if code_in(differences, lane) else node.end
         if not differences:
-            for lane in range(size):
-                work.constant_until[features[first + lane]] = node.end
             continue
         any_varies = True
-        shifts = where(size > unpack_bytes(LANE_NUMBERS), load(kinds, (first,)), kinds[first])
+        in_use = size > unpack_bytes(LANE_NUMBERS)
+        shifts = where(in_use, load(kinds, (first,)), kinds[first])
+        signs = where(in_use, load(work.small_signs, (first,)), work.small_signs[first])
         for i in range(n):
             shifted = unpack_bytes(work.words[i]) + shifts
             store(codes, (i, 0), where(shifted > MISSING, full(np.float32(0)), shifted))
-        top = _try_cuts(params, work, n, total_weight, total, node.min_weight)
+        top = _try_cuts(params, work, n, total_weight, total, node, origin, signs)
         gain = np.float64(top) / total_weight
         if top >= 0 and gain > best.gain:
             winner = 0

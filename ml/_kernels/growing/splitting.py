@@ -4,15 +4,25 @@ import numpy as np
 
 from ml._kernels.compiling import inline
 from ml._kernels.growing.criteria import cut_gains, prepare_log_rank, prepare_vectors
-from ml._kernels.growing.histograms import drain, fill, gather, move_missing_first, sort_categories
-from ml._kernels.growing.indicators import WORTHWHILE, index_rows, is_listed, sum_indicator
-from ml._kernels.growing.small_nodes import make_split, numeric_split, search_small
+from ml._kernels.growing.gathering import code_in, gather, is_narrow
+from ml._kernels.growing.histograms import drain, fill, move_missing_first, sort_categories
+from ml._kernels.growing.lists import (
+    WORTHWHILE,
+    fill_from_entries,
+    find_entries,
+    index_rows,
+    is_listed,
+    span_of_entries,
+)
+from ml._kernels.growing.monotonic import keeps_order, sign_of
+from ml._kernels.growing.small_nodes import numeric_split, search_small
 from ml._kernels.layout import (
     BATCH,
     CATEGORICAL,
     CLASS,
     COUNT,
     EVENT,
+    INDEXED,
     LANES,
     LEAF,
     MAX_FEATURES,
@@ -25,15 +35,16 @@ from ml._kernels.layout import (
     SUBSET_BYTES,
     SUM,
     VECTOR,
+    WEIGHT,
     Node,
     Split,
     Table,
     TreeParams,
     Workspace,
-    row_of,
+    make_split,
 )
 from ml._kernels.sampling import draw
-from ml._kernels.simd import full, largest, load, store, where
+from ml._kernels.simd import full, largest, load, load_down, store, where
 
 
 @inline
@@ -42,14 +53,19 @@ def no_split() -> Split:
 
 
 @inline
-def _best_cut(params: TreeParams, work: Workspace, n_bins: int, min_weight: float, to_beat: float) -> int:
+def _best_cut(params: TreeParams, work: Workspace, n_bins: int, node: Node, sign: int, to_beat: float) -> int:
     """The first of the best cuts of `work.left`, with its gain in `work.gains`; or -1 if it is no improvement."""
     last = n_bins - 1
     for spare in range(1, LANES - 1):  # cuts are scored four at a time: those past the end leave nothing on the right
         store(work.left, (last + spare, 0), load(work.left, (last, 0)))
     best = full(-1.0)
     for cut in range(0, last, LANES):
-        gains = cut_gains(params, work.left, cut, last, min_weight)
+        gains = cut_gains(params, work.left, cut, last, node.min_weight)
+        if sign:
+            lower, upper = (node.lower - params.origin) * params.scale, (node.upper - params.origin) * params.scale
+            left, weight = load_down(work.left, (cut, SUM)), load_down(work.left, (cut, WEIGHT))
+            ordered = keeps_order(sign, left, weight, work.left[last, SUM], work.left[last, WEIGHT], lower, upper)
+            gains = where(ordered, gains, -1.0)
         store(work.gains, (cut,), gains)
         best = where(gains > best, gains, best)
     top = largest(best)
@@ -76,7 +92,7 @@ def _categorical_split(work: Workspace, feature: int, cut: int, n_bins: int) -> 
 
 @inline
 def _search_feature(
-    table: Table, params: TreeParams, work: Workspace, feature: int, n_bins: int, min_weight: float, best: Split
+    table: Table, params: TreeParams, work: Workspace, feature: int, n_bins: int, node: Node, best: Split
 ) -> Split:
     """Improve on `best` by cutting a drained histogram, in each order of its bins that is worth trying."""
     categorical, by_lane = table.categorical[feature], params.target == CLASS or params.target == VECTOR
@@ -88,7 +104,7 @@ def _search_feature(
             sort_categories(work, n_bins, LANES + order if by_lane else SUM)
         elif order == MISSING_LEFT:
             move_missing_first(work, n_bins)
-        cut = _best_cut(params, work, n_bins, min_weight, best.gain)
+        cut = _best_cut(params, work, n_bins, node, sign_of(params, feature), best.gain)
         if cut >= 0 and categorical:
             best = _categorical_split(work, feature, cut, n_bins)
         elif cut >= 0:
@@ -115,16 +131,21 @@ def _draw_candidates(table: Table, work: Workspace, n_drawn: int, n_more: int, s
 
 
 @inline
+def _has_lists_only(table: Table) -> bool:
+    return table.codes.shape[1] < len(table.list_only)
+
+
+@inline
 def _put_listed_last(table: Table, work: Workspace, n_candidates: int, n_rows: int) -> int:
-    """Move the rare indicators behind the other candidates, if there are enough of them. Returns the others' number."""
+    """Move the listed features behind the other candidates, if enough or all must be. Returns the others' number."""
     candidates, n_others = work.candidates, 0
-    if not len(table.listed_rows):
+    if not len(work.positions):
         return n_candidates
     for k in range(n_candidates):
         if not is_listed(table, candidates[k], n_rows):
             candidates[k], candidates[n_others] = candidates[n_others], candidates[k]
             n_others += 1
-    return n_others if n_candidates - n_others >= WORTHWHILE else n_candidates
+    return n_others if n_candidates - n_others >= WORTHWHILE or _has_lists_only(table) else n_candidates
 
 
 @inline
@@ -135,20 +156,28 @@ def _search_histograms(
     n_filled, any_varies = _put_listed_last(table, work, n_candidates, len(rows)), False
     for k in range(n_candidates):
         feature = work.candidates[k]
-        if k < n_filled:
-            if k % BATCH == 0:
-                gather(table, work, rows, work.candidates, k, min(BATCH, n_filled - k))
-                fill(params, work, rows, min(BATCH, n_filled - k))
-            n_bins = drain(work, k % BATCH)
-        else:
-            if k == n_filled:
-                index_rows(params, work, rows)
-            n_bins = sum_indicator(table, params, work, rows, feature)
+        slot, size = k % BATCH, min(BATCH, n_filled - k) * (k % BATCH == 0)  # how many features to gather now
+        if k >= n_filled:
+            index_rows(params, work, rows)
+            n_entries = find_entries(table, work, rows, feature)
+            if not n_entries:
+                work.constant_until[feature] = node.end
+                continue
+            slot, size = 0, 0
+            if table.zoom_span[feature]:  # zooming needs the rows one by one
+                span = span_of_entries(table, work, n_entries, len(rows), feature)
+                size = np.int64(is_narrow(span, table.zoom_span[feature], len(rows)))
+            if not size:
+                fill_from_entries(table, params, work, rows, n_entries, feature)
+        if size:
+            gather(table, work, rows, work.candidates, k, size)
+            fill(params, work, rows, size)
+        n_bins = drain(work, slot)
         if n_bins == 1:
             work.constant_until[feature] = node.end
         else:
             any_varies = True
-            best = _search_feature(table, params, work, feature, n_bins, node.min_weight, best)
+            best = _search_feature(table, params, work, feature, n_bins, node, best)
     return best, any_varies
 
 
@@ -164,6 +193,8 @@ def find_split(table: Table, params: TreeParams, work: Workspace, rows: np.ndarr
         prepare_vectors(table, params, work, rows)
     for slot in range(BATCH):
         work.gathered[slot] = MAX_FEATURES  # none yet
+    work.state[INDEXED] = 0
+    small = len(rows) <= SMALL_NODE and params.target == NUMBER and params.criterion == SQUARES
     best, n_drawn, any_varies = no_split(), 0, False
     while n_drawn < len(work.features) and not any_varies:
         n_more = 1 if n_drawn else params.max_features
@@ -171,21 +202,21 @@ def find_split(table: Table, params: TreeParams, work: Workspace, rows: np.ndarr
         n_drawn += n_more
         if not n_candidates:
             continue
-        if len(rows) <= SMALL_NODE and params.target == NUMBER and params.criterion == SQUARES and not any_categorical:
+        if small and not any_categorical and not _has_lists_only(table):
             best, any_varies = search_small(table, params, work, rows, node, n_candidates, best)
         else:
             best, any_varies = _search_histograms(table, params, work, rows, node, n_candidates, best)
-    return _settle_missing(table, rows, best)
+    return best
 
 
 @inline
-def _settle_missing(table: Table, rows: np.ndarray, split: Split) -> Split:
+def settle_missing(table: Table, work: Workspace, rows: np.ndarray, split: Split, slot: int) -> Split:
     """Where the node had no missing value to learn from, send those of the future with the most rows."""
     if split.kind != MISSING_RIGHT:
         return split
     go_left = 2 * split.n_left > len(rows)
     if table.has_missing[split.feature] and go_left:
         for i in range(len(rows)):
-            if table.codes[row_of(rows, i), split.feature] == MISSING:
+            if code_in(work.words[i], slot) == MISSING:
                 return split
     return make_split(split.gain, split.feature, go_left, split.threshold + go_left, split.n_left)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ml._kernels.compiling import inline, kernel
 from ml._kernels.predicting import sweeping
-from ml._kernels.predicting.walking import CROWD, N_REGISTERS, REACHED, ROW, launch, transpose, walk
+from ml._kernels.predicting.walking import CROWD, N_REGISTERS, REACHED, ROW, launch, transpose, values_for, walk
 from ml._kernels.simd import BYTES
 from ml._kernels.threads import in_blocks
 from ml._kernels.trees import Trees
@@ -60,37 +60,54 @@ def _scratch(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def average(
-    trees: Trees, leaves: Leaves, codes: np.ndarray, n_threads: int, voters: np.ndarray = EVERY_TREE
+    trees: Trees,
+    leaves: Leaves,
+    codes: np.ndarray,
+    n_threads: int,
+    voters: np.ndarray = EVERY_TREE,
+    X: np.ndarray | None = None,
 ) -> np.ndarray:
     """The mean over the trees of the leaves that each row reaches: (rows, width).
 
     `voters` restricts each row to some trees: a bit for each, packed along the trees. A row with none gets NaN.
+    X, the values behind the codes, is needed if a split cuts inside a bin.
     """
-    means = np.zeros((len(codes), leaves.width))
+    means, X = np.zeros((len(codes), leaves.width)), values_for(trees, codes, X)
     model = (trees.nodes, trees.roots, trees.numbers, trees.subsets, leaves.values, leaves.starts, leaves.columns)
     if len(codes) * len(trees.roots) < THREADED:
-        _average(*model, codes, voters, *_scratch(codes), means)
+        _average(*model, codes, X, voters, *_scratch(codes), means)
     elif not len(voters) and (plan := sweeping.plan_for(trees, len(codes))):
-        _sweep_all(plan, leaves, codes, n_threads, means=means)
+        _sweep_all(plan, leaves, codes, X, n_threads, means=means)
     else:
 
         def run(rows: slice) -> None:
-            _average(*model, codes[rows], voters[rows], *_scratch(codes[rows]), means[rows])
+            _average(*model, codes[rows], X[rows], voters[rows], *_scratch(codes[rows]), means[rows])
 
         in_blocks(run, len(codes), BLOCK if leaves.width <= 16 else WIDE_BLOCK, n_threads)
     return means
 
 
-def apply(trees: Trees, codes: np.ndarray, n_threads: int, which: slice = slice(None)) -> np.ndarray:
+def apply(
+    trees: Trees, codes: np.ndarray, n_threads: int, which: slice = slice(None), X: np.ndarray | None = None
+) -> np.ndarray:
     """The leaf that each row reaches in each tree: (rows, trees), numbered through the whole forest."""
-    roots = trees.roots[which]
+    roots, X = trees.roots[which], values_for(trees, codes, X)
     reached = np.empty((len(codes), len(roots)), np.int32)
     if len(roots) == len(trees) and reached.size >= THREADED and (plan := sweeping.plan_for(trees, len(codes))):
-        _sweep_all(plan, Leaves(np.empty(0)), codes, n_threads, reached=reached)
+        _sweep_all(plan, Leaves(np.empty(0)), codes, X, n_threads, reached=reached)
         return reached
 
     def run(rows: slice) -> None:
-        _apply(trees.nodes, roots, trees.numbers, trees.subsets, codes[rows], *_scratch(codes[rows]), reached[rows])
+        _apply(
+            trees.nodes,
+            roots,
+            trees.numbers,
+            trees.subsets,
+            codes[rows],
+            X[rows],
+            *_scratch(codes[rows]),
+            reached[rows],
+        )
 
     in_blocks(run, len(codes), WIDE_BLOCK, n_threads if reached.size >= THREADED else 1)
     return reached
@@ -100,13 +117,24 @@ def _sweep_all(
     plan: sweeping.Plan,
     leaves: Leaves,
     codes: np.ndarray,
+    X: np.ndarray,
     n_threads: int,
     means: np.ndarray = _NO_MEANS,
     reached: np.ndarray = _NO_LEAVES,
 ) -> None:
     def run(rows: slice) -> None:
         scratch = sweeping.make_scratch(plan, codes.shape[1])
-        _sweep(plan, leaves.values, leaves.starts, leaves.columns, codes[rows], scratch, means[rows], reached[rows])
+        _sweep(
+            plan,
+            leaves.values,
+            leaves.starts,
+            leaves.columns,
+            codes[rows],
+            X[rows],
+            scratch,
+            means[rows],
+            reached[rows],
+        )
 
     in_blocks(run, len(codes), BLOCK, min(n_threads, len(codes) // sweeping.ROWS))
 
@@ -137,6 +165,7 @@ def _average(
     starts: np.ndarray,
     columns: np.ndarray,
     codes: np.ndarray,
+    X: np.ndarray,
     voters: np.ndarray,
     registers: np.ndarray,
     by_feature: np.ndarray,
@@ -147,7 +176,7 @@ def _average(
     tree = 0
     while tree < len(roots):
         tree, n = launch(nodes, roots, tree, codes, by_feature, voters, registers)
-        walk(nodes, numbers, subsets, codes, registers, n)
+        walk(nodes, numbers, subsets, codes, X, registers, n)
         if len(starts):
             for walker in range(n):
                 _add_leaf(values, starts, columns, numbers[reached[walker]], means, rows[walker])
@@ -172,6 +201,7 @@ def _apply(
     numbers: np.ndarray,
     subsets: np.ndarray,
     codes: np.ndarray,
+    X: np.ndarray,
     registers: np.ndarray,
     by_feature: np.ndarray,
     leaves: np.ndarray,
@@ -180,7 +210,7 @@ def _apply(
     first = 0
     while first < len(roots):
         end, n = launch(nodes, roots, first, codes, by_feature, codes[:0], registers)
-        walk(nodes, numbers, subsets, codes, registers, n)
+        walk(nodes, numbers, subsets, codes, X, registers, n)
         for tree in range(first, end):
             for row in range(len(codes)):
                 leaves[row, tree] = numbers[registers[REACHED, (tree - first) * len(codes) + row]]
@@ -194,6 +224,7 @@ def _sweep(
     starts: np.ndarray,
     columns: np.ndarray,
     codes: np.ndarray,
+    X: np.ndarray,
     scratch: sweeping.Scratch,
     means: np.ndarray,
     reached: np.ndarray,
@@ -203,7 +234,7 @@ def _sweep(
     for start in range(0, len(codes), sweeping.ROWS):
         rows = slice(start, start + sweeping.ROWS)
         sums, found = means[rows], reached[rows]
-        sweeping.put_tests(plan, codes[rows], scratch)
+        sweeping.put_tests(plan, codes[rows], X[rows], scratch)
         for tree in range(n_trees):
             sweeping.sweep(plan, tree, scratch)
             first = plan.first_leaves[tree]

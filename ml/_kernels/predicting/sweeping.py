@@ -18,30 +18,38 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ml._kernels.compiling import inline, kernel
-from ml._kernels.layout import CODES
+from ml._kernels.layout import CATEGORICAL, CODES, FINE, LEAF, MISSING_LEFT
+from ml._kernels.predicting.walking import as_threshold
 from ml._kernels.simd import BYTES, as_bits, as_mask, full, load, lowest_bit, store, where
 from ml._kernels.trees import Trees
 
 ROWS = 1024  # in a block
 WORDS = ROWS // 32  # in a set of those rows
-TEST_COST, WALK_COST = 3, 2500  # of putting a test, and of walking one tree, counted in splits swept
+STEP_COST = 140  # of one step of a walk, counted in splits swept
+TEST_COSTS = np.array([3, 3, 12, 0, 8, 8])  # of putting a test of each kind
+MAX_SPLITS = 10_000  # in the average tree
 MAX_TESTS = 2**16  # their results must stay in the cache
 NUMBER_BITS = 16  # of a leaf within its tree
 ALL, NONE, ROOT = range(3)  # the sets of rows that are kept: after the root's, one for each further level
 N_SETS = 256
+MAX_FEATURES = 4096  # beyond which turning a block by feature costs more than walking it
 
 STEP = np.dtype([("test", np.uint32), *((name, np.uint8) for name in ("within", "beyond", "level", "bit"))], align=True)
 
 
 class Plan(NamedTuple):
     steps: np.ndarray  # one for each split, parents first
-    tests: np.ndarray  # rows of feature, kind and threshold
+    tests: np.ndarray  # rows of feature, kind, threshold and the split's entry of `Trees.numbers`
+    subset_tests: np.ndarray  # the categorical ones, by feature
+    subsets: np.ndarray
     first_leaves: np.ndarray
 
 
 class Scratch(NamedTuple):
     by_feature: np.ndarray  # the block's codes
     passed: np.ndarray  # for each test, the rows that it sends right
+    members: np.ndarray  # for each category of one feature, the rows that have it
+    categories: np.ndarray  # those that some row has
     sets: np.ndarray
     bits: np.ndarray  # for each bit of a leaf's Gray code, the rows that have it; all empty between trees
     leaves: np.ndarray  # each row's leaf in the tree last swept, counted from that tree's first
@@ -62,21 +70,36 @@ def plan_for(trees: Trees, n_rows: int) -> Plan | None:
 def _make_plan(trees: Trees) -> Plan | None:
     n_splits = len(trees.arrays.feature)
     fits = trees.depths.max() < N_SETS - ROOT and np.diff(trees.first_leaves).max() <= 2**NUMBER_BITS
-    if not fits or len(trees.subsets) or n_splits > WALK_COST * len(trees):
+    if not fits or trees.n_features > MAX_FEATURES or n_splits > MAX_SPLITS * len(trees):
         return None
-    steps, tests = np.empty(n_splits, STEP), np.empty((n_splits, 3), np.uint16)
+    mean_depth = trees.covers[trees.nodes["kind"] != LEAF].sum() / trees.covers[trees.roots].sum()
+    walk_cost = STEP_COST * (1 + mean_depth) * len(trees)
+    if n_splits > walk_cost:
+        return None
+    steps, tests = np.empty(n_splits, STEP), np.empty((n_splits, 4), np.uint32)
     known, stack = np.zeros((trees.n_features, 2, CODES), np.int32), np.empty((N_SETS, 4), np.int64)
     n_tests = _list_steps(trees.nodes, trees.roots, trees.numbers, trees.first_leaves, known, stack, steps, tests)
-    if n_tests > MAX_TESTS or n_splits + TEST_COST * n_tests > WALK_COST * len(trees):
+    features, kinds = tests[:n_tests, 0], tests[:n_tests, 1]
+    if n_tests > MAX_TESTS or n_splits + TEST_COSTS[kinds].sum() > walk_cost:
         return None
-    return Plan(steps, tests[:n_tests].copy(), trees.first_leaves)
+    subset_tests = np.flatnonzero(kinds == CATEGORICAL)
+    subset_tests = subset_tests[np.argsort(features[subset_tests])]
+    return Plan(steps, tests[:n_tests].copy(), subset_tests, trees.subsets, trees.first_leaves)
 
 
 def make_scratch(plan: Plan, n_features: int) -> Scratch:
     sets = _empty_sets(N_SETS)
     sets[ALL] = 2**32 - 1
     by_feature = np.zeros((n_features, ROWS + 64), np.uint8)  # padded, so that features share no cache set
-    return Scratch(by_feature, _empty_sets(len(plan.tests)), sets, _empty_sets(NUMBER_BITS), np.empty(ROWS, np.uint16))
+    return Scratch(
+        by_feature=by_feature,
+        passed=_empty_sets(len(plan.tests)),
+        members=_empty_sets(CODES),
+        categories=np.empty(CODES, np.uint8),
+        sets=sets,
+        bits=_empty_sets(NUMBER_BITS),
+        leaves=np.empty(ROWS, np.uint16),
+    )
 
 
 def _empty_sets(n_sets: int) -> np.ndarray:
@@ -96,7 +119,7 @@ def _list_steps(
     steps: np.ndarray,
     tests: np.ndarray,
 ) -> int:
-    """Fill `steps` and `tests`, and count the tests. `known` keeps each test's number, from 1."""
+    """Fill `steps` and `tests`, and count the tests. `known` numbers those that splits can share, from 1."""
     n_steps = n_tests = 0
     for tree in range(len(roots)):
         stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = roots[tree], ALL, NONE, ROOT
@@ -106,15 +129,18 @@ def _list_steps(
             place, within, beyond, level = stack[pending, 0], stack[pending, 1], stack[pending, 2], stack[pending, 3]
             while nodes[place].child != place:
                 node = nodes[place]
-                if not known[node.feature, node.kind, node.threshold]:
-                    tests[n_tests, 0], tests[n_tests, 1], tests[n_tests, 2] = node.feature, node.kind, node.threshold
-                    n_tests += 1
-                    known[node.feature, node.kind, node.threshold] = n_tests
+                test = known[node.feature, node.kind, node.threshold] if node.kind < CATEGORICAL else 0
+                if not test:
+                    tests[n_tests, 0], tests[n_tests, 1] = node.feature, node.kind
+                    tests[n_tests, 2], tests[n_tests, 3] = node.threshold, numbers[place]
+                    test = n_tests = n_tests + 1
+                    if node.kind < CATEGORICAL:
+                        known[node.feature, node.kind, node.threshold] = test
                 right = next_leaf = np.int64(node.child + 1)
                 while nodes[next_leaf].child != next_leaf:
                     next_leaf = np.int64(nodes[next_leaf].child)
                 step = steps[n_steps]
-                step.test = known[node.feature, node.kind, node.threshold] - 1
+                step.test = test - 1
                 step.within, step.beyond, step.level = within, beyond, level
                 step.bit = lowest_bit(numbers[next_leaf] - first_leaves[tree])
                 stack[pending, 0], stack[pending, 1] = right, level
@@ -125,7 +151,7 @@ def _list_steps(
 
 
 @inline
-def put_tests(plan: Plan, codes: np.ndarray, scratch: Scratch) -> None:
+def put_tests(plan: Plan, codes: np.ndarray, X: np.ndarray, scratch: Scratch) -> None:
     """Begin a block of at most ROWS rows."""
     by_feature, passed = scratch.by_feature, scratch.passed
     for feature in range(codes.shape[1]):
@@ -133,8 +159,56 @@ def put_tests(plan: Plan, codes: np.ndarray, scratch: Scratch) -> None:
             by_feature[feature, row] = codes[row, feature]
     for test in range(len(plan.tests)):
         feature, kind, threshold = plan.tests[test, 0], np.uint8(plan.tests[test, 1]), np.uint8(plan.tests[test, 2])
-        for word in range(WORDS):
-            passed[test, word] = as_bits(load(by_feature, (feature, word * BYTES)) + kind > threshold)
+        shift = np.uint8(kind & MISSING_LEFT)
+        for word in range(WORDS if kind != CATEGORICAL else 0):
+            passed[test, word] = as_bits(load(by_feature, (feature, word * BYTES)) + shift > threshold)
+        for word in range(0, WORDS if kind >= FINE else 0, 2):
+            tied = np.int64(as_bits(load(by_feature, (feature, word * BYTES)) + shift == threshold))
+            tied |= np.int64(as_bits(load(by_feature, (feature, (word + 1) * BYTES)) + shift == threshold)) << 32
+            while tied:
+                row, tied = word * BYTES + lowest_bit(tied), tied & (tied - 1)
+                if row < len(codes):
+                    passed[test, row >> 5] |= np.int64(X[row, feature] > as_threshold(plan.tests[test, 3])) << (
+                        row & 31
+                    )
+    _put_subset_tests(plan, len(codes), scratch)
+
+
+@inline
+def _list_members(codes: np.ndarray, scratch: Scratch) -> int:
+    """Fill `scratch.members` and `scratch.categories` from one feature's codes, and count the categories."""
+    members, n_categories = scratch.members, 0
+    for code in range(CODES):
+        for word in range(0, WORDS, 8):
+            store(members, (code, word), full(np.uint32(0)))
+    for row in range(len(codes)):
+        members[codes[row], row >> 5] |= 1 << (row & 31)
+    for code in range(CODES):
+        anyone = full(np.uint32(0))
+        for word in range(0, WORDS, 8):
+            anyone = anyone | load(members, (code, word))
+        scratch.categories[np.uintp(n_categories)] = code
+        n_categories += as_bits(anyone > 0) != 0
+    return n_categories
+
+
+@inline
+def _put_subset_tests(plan: Plan, n_rows: int, scratch: Scratch) -> None:
+    """The rows that a categorical split sends right are the members of its categories together."""
+    feature, n_categories, members = -1, 0, scratch.members
+    for test in plan.subset_tests:
+        if plan.tests[test, 0] != feature:
+            feature = np.int64(plan.tests[test, 0])
+            n_categories = _list_members(scratch.by_feature[feature, :n_rows], scratch)
+        subset = plan.subsets[plan.tests[test, 3]]
+        for word in range(0, WORDS, 16):
+            first = second = full(np.uint32(0))
+            for code in scratch.categories[:n_categories]:
+                chosen = full(np.uint32(0 - (subset[code >> 3] >> (code & 7) & 1)))
+                first = first | load(members, (code, word)) & chosen
+                second = second | load(members, (code, word + 8)) & chosen
+            store(scratch.passed, (test, word), first)
+            store(scratch.passed, (test, word + 8), second)
 
 
 @inline

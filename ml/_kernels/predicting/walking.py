@@ -10,8 +10,9 @@ test to the whole crowd, 32 rows to an instruction, than to move those rows one 
 import numpy as np
 
 from ml._kernels.compiling import inline
-from ml._kernels.layout import CATEGORICAL, CODES
+from ml._kernels.layout import CATEGORICAL, CODES, FINE, MISSING_LEFT
 from ml._kernels.simd import BYTES, count, full, load, store, where
+from ml._kernels.trees import Trees
 
 STRIDE = 4  # steps between two looks at who has arrived
 CROWD = 256  # rows that make a crowd, and the sample by which a node's share of it is has_oob
@@ -22,13 +23,41 @@ BUSY = 3  # rows of that sample at which a node is worth testing on the whole cr
 PLACE, AT_ROW, WALKER, ROW, REACHED, CROWN = range(6)
 N_REGISTERS = 6
 
+_NO_VALUES = np.empty((0, 0), np.float32)
+_NO_VALUES.setflags(write=False)
+
+
+def values_for(trees: Trees, codes: np.ndarray, X: np.ndarray | None) -> np.ndarray:
+    """X, the float32 values behind the codes, as the kernels take it: empty if no split cuts inside a bin."""
+    if not len(trees.arrays.fine_threshold):
+        return _NO_VALUES
+    if X is None or X.shape != codes.shape:
+        raise ValueError("Trees that cut inside bins need the values as well as their codes.")
+    X = X.view()
+    X.setflags(write=False)  # always, or numba would compile the kernel once for each kind of array
+    return X
+
 
 @inline
 def goes_right(nodes: np.ndarray, numbers: np.ndarray, subsets: np.ndarray, place: int, code: int) -> bool:
     node = nodes[place]
     if node.kind == CATEGORICAL:
         return (subsets[numbers[place], code >> 3] >> (code & 7)) & 1 == 1
-    return np.uint8(code + node.kind) > node.threshold
+    return np.uint8(code + (node.kind & MISSING_LEFT)) > node.threshold
+
+
+@inline
+def as_threshold(number: int) -> np.float32:
+    return np.uint32(number).view(np.float32)
+
+
+@inline
+def passes_in_bin(nodes: np.ndarray, numbers: np.ndarray, place: int, code: int, X: np.ndarray, row: int) -> bool:
+    """Whether a fine split sends right a row that `goes_right` does not. Only rows in its own bin need their value."""
+    node = nodes[place]
+    if (node.kind >= FINE) & (np.uint8(code + (node.kind & MISSING_LEFT)) == node.threshold):
+        return X[row, node.feature] > as_threshold(numbers[place])
+    return False
 
 
 @inline
@@ -50,7 +79,7 @@ def _head_start(nodes: np.ndarray, root: int, by_feature: np.ndarray, crown: np.
         node, visitors = nodes[crown[position]], 0
         for row in range(0, CROWD, BYTES):
             visitors += count(load(at, (row,)) == position)
-        if visitors >= BUSY and node.kind < CATEGORICAL:  # a leaf's kind is higher still
+        if visitors >= BUSY and node.kind < CATEGORICAL:  # leaves and fine splits are of higher kinds
             codes, kind, threshold = by_feature[node.feature], node.kind, node.threshold
             for row in range(0, len(at), BYTES):
                 current = load(at, (row,))
@@ -95,9 +124,15 @@ def launch(
 
 @inline
 def walk(
-    nodes: np.ndarray, numbers: np.ndarray, subsets: np.ndarray, codes: np.ndarray, registers: np.ndarray, n: int
+    nodes: np.ndarray,
+    numbers: np.ndarray,
+    subsets: np.ndarray,
+    codes: np.ndarray,
+    X: np.ndarray,
+    registers: np.ndarray,
+    n: int,
 ) -> None:
-    """Take the `n` walkers that were launched to their leaves."""
+    """Take the `n` walkers that were launched to their leaves. X is empty unless some split is fine."""
     places, rows, walkers, reached = registers[PLACE], registers[AT_ROW], registers[WALKER], registers[REACHED]
     kept = np.uint64(0)
     for i in range(n):
@@ -109,10 +144,17 @@ def walk(
         for _ in range(STRIDE):
             if len(subsets):
                 for i in range(n):
-                    node = nodes[places[i]]
-                    places[i] = node.child + goes_right(
-                        nodes, numbers, subsets, places[i], codes[rows[i], node.feature]
-                    )
+                    place, row = places[i], rows[i]
+                    code = codes[row, nodes[place].feature]
+                    right = goes_right(nodes, numbers, subsets, place, code)
+                    places[i] = nodes[place].child + (right | passes_in_bin(nodes, numbers, place, code, X, row))
+            elif len(X):
+                for i in range(n):
+                    place, row = places[i], rows[i]
+                    node = nodes[place]
+                    code = codes[row, node.feature]
+                    right = np.uint8(code + (node.kind & MISSING_LEFT)) > node.threshold
+                    places[i] = node.child + (right | passes_in_bin(nodes, numbers, place, code, X, row))
             else:
                 for i in range(n):
                     node = nodes[places[i]]

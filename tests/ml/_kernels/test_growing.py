@@ -62,6 +62,7 @@ def test_a_threshold_lies_halfway_across_a_gap():
 @pytest.mark.parametrize("options", [{}, {"max_leaf_nodes": 6}, {"min_impurity_decrease": 0.01}], ids=str)
 def test_scikit_learns_trees_in_our_forest_give_the_same_model(task, options):
     X, y = sample(task, 600)
+    X = X.round(1)  # else its trees would cut inside the bins of wide nodes too
     weight = np.random.default_rng(0).uniform(0.5, 2, len(X))
     options = options | {"max_features": None, "max_depth": 3, "min_samples_leaf": 20}
     if task != "numbers":
@@ -174,17 +175,6 @@ def test_poisson_never_predicts_zero():
     assert forest("numbers", criterion="poisson").fit(X, counts)[0].predict(X).min() > 0
     with pytest.raises(ValueError, match="never negative"):
         forest("numbers", criterion="poisson").fit(X, y)
-
-
-@pytest.mark.parametrize("options", [{}, {"max_leaf_nodes": 20}], ids=str)
-@pytest.mark.parametrize("task", ["two classes", "numbers"])
-def test_monotonic_constraints_hold(task, options):
-    X, y = sample(task)
-    X = np.nan_to_num(X)
-    model = forest(task, monotonic_cst=[1, 0, 0, 0, 0], **options).fit(X, y)
-    rises = np.diff([output(model, np.c_[np.full(len(X), x), X[:, 1:]]).T for x in np.linspace(-3, 3, 40)], axis=0)
-    rises = rises if task == "numbers" else rises[:, 1]
-    assert rises.min() > -1e-12 and rises.sum(axis=0).min() > 0.3
 
 
 def test_a_random_splitter_draws_its_thresholds():

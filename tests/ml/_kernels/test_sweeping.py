@@ -14,8 +14,12 @@ def walked(function, X):
 
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("depth", [1, 3, None])
-def test_a_sweep_gives_exactly_what_a_walk_does(task, depth):
-    model, X = forest(task, 30, max_depth=depth).fit(*sample(task, 1500)), features(MANY, seed=1)
+@pytest.mark.parametrize("categorical", [None, [2, 3]])
+def test_a_sweep_gives_exactly_what_a_walk_does(task, depth, categorical, monkeypatch):
+    monkeypatch.setattr(sweeping, "STEP_COST", 1000)
+    model = forest(task, 30, max_depth=depth, categorical_features=categorical).fit(*sample(task, 1200))
+    X = features(MANY, seed=1)
+    assert depth or len(model._trees.arrays.fine_threshold)
     assert sweeping.plan_for(model._trees, len(X)) and not sweeping.plan_for(model._trees, 500)
     assert np.isnan(X).any()
     assert (model.apply(X) == walked(model.apply, X)).all()
