@@ -4,6 +4,7 @@ import csv
 import io
 
 from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.profile import Profile
 from loanforest.lending.readers import read_for_scoring
 
 LOAN = {
@@ -63,9 +64,19 @@ def text(rows, **dialect):
     return buffer.getvalue()
 
 
-def read(content, **options):
+def lender(columns, **keys):
+    """Another lender's profile, from the keys of its columns."""
+    return Profile.model_validate({"currency": "EUR", "columns": columns, **keys})
+
+
+def read(content, profile=LENDING_CLUB, **options):
     """The frame of a file's bytes, its text, or its rows."""
     content = text(content) if isinstance(content, list) else content
-    return read_for_scoring(
-        LENDING_CLUB, io.BytesIO(content.encode() if isinstance(content, str) else content), "f.csv", **options
-    )
+    file = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    return read_for_scoring(profile, file, "f.csv", **options)
+
+
+def read_cells(cells, column, **keys):
+    """What a column `x` with these cells is read as, beside one that says nothing of it."""
+    profile = lender({"n": {"type": "count"}, "x": column}, **keys)
+    return read([{"n": number, "x": cell} for number, cell in enumerate(cells)], profile)["x"].to_list()

@@ -1,5 +1,6 @@
 """Whole files, as they are published and as people save them."""
 
+import bz2
 import csv
 import gzip
 import io
@@ -87,6 +88,13 @@ REFUSED = {
     "are too short": HEADER + "\nx" * 200_000,
     "header, but no rows": HEADER + "\n" * 200_000,
     "too long for this column": text([loan(emp_length="1" + " " * 5000 + "x")]),
+    "a PDF": b"%PDF-1.7\n",
+    "a picture": b"\x89PNG\r\n\x1a\n" + bytes(50),
+    r"OpenDocument file \(.ods\). Save it as": zipped(**{"META-INF/manifest.xml": "<", "content.xml": "<"}),
+    "a Word document": zipped(**{"word/document.xml": "<"}),
+    r"old Office file \(.xls\)": b"\xd0\xcf\x11\xe0" + bytes(50),
+    "a web page": "<!DOCTYPE html><p>Sign in, please</p>",
+    "another archive": bz2.compress(TEXT.encode()),
     "holds 2 files": zipped(a=TEXT, b=TEXT),
     "both hold data": workbook(GRID, GRID),
     "workbook is too large": workbook(GRID, far_cell="XFD1048576"),

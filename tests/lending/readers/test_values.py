@@ -164,3 +164,33 @@ def test_what_is_left_to_fund_is_kept_beside_an_issue_month():
 def test_a_listing_has_its_month_and_what_is_left_to_fund():
     row = {"loan_amnt": 9000, "funded_amnt": 8750, "list_d": "04-03-2013 10:55:28"}
     assert read(text([row])).select("issued", "left_to_fund").row(0) == (date(2013, 4, 1), 250)
+
+
+def test_a_joint_application_has_the_pairs_figures():
+    rows = [loan(annual_inc_joint="109500", dti_joint="6.49"), loan(annual_inc_joint=" ", dti_joint="")]
+    assert read(rows).select("income", "dti").rows() == [(109500, 6.49), (54000.5, 17.25)]
+
+
+@pytest.mark.parametrize(
+    ("months", "count", "name"),
+    [
+        ("mths_since_last_record", "pub_rec", "months_since_record"),
+        ("mths_since_last_delinq", "delinq_2yrs", "months_since_delinquency"),
+    ],
+)
+def test_zero_months_since_what_never_happened_means_none(months, count, name):
+    rows = [loan(**{months: since, count: times}) for since, times in ((0, 0), (0, 1), (30, 0), (0, ""))]
+    assert read(rows, columns=[name])[name].to_list() == [None, 0, 30, 0]
+
+
+def test_a_vantage_score_counts_as_unknown_and_the_note_says_why():
+    frame = read(
+        [rejection(**{"Application Date": day}) for day in ("2013-11-04", "2013-11-05")], columns=["credit_score"]
+    )
+    assert frame["credit_score"].to_list() == [617, None]
+    assert frame["_note"][0] is None and "VantageScore" in frame["_note"][1]
+    assert read("amount,applied,fico\n5000,2016-01-05,700\n")["credit_score"][0] == 700
+
+
+def test_a_band_of_scores_is_read_as_its_low_end():
+    assert read("Amount.Requested,FICO.Range\n1,660-664\n1,780-784\n")["credit_score"].to_list() == [660, 780]
