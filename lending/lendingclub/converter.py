@@ -23,9 +23,9 @@ _VANTAGE = "The score is a VantageScore, as in all rejections from 5 November 20
 _LOST_YEARS = "A spreadsheet may have replaced the years: use the original file."
 _MAX_RATE = 40  # Its rates ran from 5% to 31%.
 # In early files these are 0 where the count beside them says that it never happened.
-_PLACEHOLDERS = {"months_since_record": "public_records", "months_since_delinquency": "delinquencies_2y"}
+PLACEHOLDERS = {"months_since_record": "public_records", "months_since_delinquency": "delinquencies_2y"}
 _COMPANIONS = {
-    **{months: [count] for months, count in _PLACEHOLDERS.items()},
+    **{months: [count] for months, count in PLACEHOLDERS.items()},
     "credit_score": ["applied"],
     "dti": ["income", "revolving_balance"],
     "in_policy": ["status"],
@@ -106,7 +106,7 @@ class LendingClubConverter(Converter):
         if "status" in typed and "in_policy" not in typed:
             read = Lookup(lambda text: None if is_blank(text) else words.in_policy(text), pl.Boolean())
             typed["in_policy"] = read(batch[str(self.read["status"][0])])
-        for months, count in _PLACEHOLDERS.items():
+        for months, count in PLACEHOLDERS.items():
             if months in typed and count in typed and typed[months].min() == 0:
                 typed[months] = typed[months].set(((typed[months] == 0) & (typed[count] == 0)).fill_null(False), None)
         if {"issued", "earliest_credit"} <= typed.keys():

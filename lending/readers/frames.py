@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
+from decimal import Decimal
 from typing import IO, Any
 
 import polars as pl
@@ -19,6 +20,8 @@ def from_values(values: list[Any]) -> pl.Series:
             return pl.Series(values, dtype=pl.String)
         if kinds <= {int, float}:
             return pl.Series(values, dtype=pl.Float64 if float in kinds else pl.Int64)
+        if all(issubclass(kind, float | Decimal) for kind in kinds):
+            return pl.Series([None if value is None else float(value) for value in values], dtype=pl.Float64)
     except (TypeError, OverflowError, UnicodeError):
         pass
     return pl.Series([None if value is None else _text(value) for value in values], dtype=pl.String)

@@ -34,6 +34,7 @@ _PARTS = re.compile(
     r"(?P<sign>[-+]?) ?(?P<before>[^\W\d_]+\.|[^\d.,+-]*?) ?(?P<late_sign>[-+]?) ?"
     r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?[.,]?(?:e[-+]?\d+)?)(?P<k> ?k\b)?[ -]?(?P<after>[^\d+-]*)"
 )
+_SHAPE = re.compile(r"([^\d.,+(-]*)-?[.,]?\d[\d.,'’\s]*?([^\d.,+-]*)")
 _HEDGES = re.compile(r"^(?:about|around|roughly|approx\.?|~) ?|-?ish$")
 _MONTHS_IN = {
     **dict.fromkeys(("m", "mo", "mos", "mth", "mths", "month", "months", "mois", "monate", "meses", "mesi"), 1),
@@ -145,35 +146,42 @@ def _cast(cells: pl.Series, mark: str | None) -> pl.Series:
     return cells.cast(pl.Float64, strict=False)
 
 
-def _like_the_first(cells: pl.Series, notation: Notation) -> pl.Series | None:
-    """The cells that differ from the first only in their digits, such as a column of `$1,200.50`."""
-    cells = cells.str.strip_chars()
-    shapes = (re.fullmatch(r"([^\d.,+(-]*)-?[.,]?\d[\d.,'’\s]*?([^\d.,+-]*)", text) for text in cells.head(20))
+def _like_the_first(cells: pl.Series, notation: Notation) -> pl.Series:
+    """The cells that differ from the first only in their digits, such as a column of `$1,200.50`. Others are null."""
+    shapes = (_SHAPE.fullmatch(text.strip()) for text in cells.head(20) if text and len(text) <= _MAX_LENGTH)
     before, after = next((shape.groups() for shape in shapes if shape), ("", ""))
     factor = or_none(lambda text: _single(text, folded(text), notation))(f"{before}1{after}")
     if factor is None or notation.mark is None:
-        return None
-    digits = cells.str.strip_prefix(before).str.strip_suffix(after)
+        return pl.Series(dtype=pl.Float64).clear(len(cells))
+    cells = cells.str.strip_chars()
+    digits = cells.str.strip_prefix(before) if before else cells
+    digits = digits.str.strip_suffix(after) if after else digits
     values = _cast(digits, notation.mark)
-    if values.null_count() > _MIN_BULK:
+    if values.null_count() - cells.null_count() > _MIN_BULK:
         grouped = digits.str.contains(f"^-?{_WRITTEN_WITH[notation.mark].pattern}$")
         ungrouped = _cast(digits.str.replace_all(rf"[^\de+\-{notation.mark}]", ""), notation.mark)
         values = ungrouped.zip_with(grouped, values)
-    alike = digits.str.len_bytes() + len((before + after).encode()) == cells.str.len_bytes()
-    return (values * factor).set(~alike, None)
+    if factor != 1:  # A cell without the sign is in the column's own unit.
+        signed = digits.str.len_bytes() + len((before + after).encode()) == cells.str.len_bytes()
+        values = (values * factor).set(~signed.fill_null(True), None)
+    return values
 
 
 def parse_numbers(cells: pl.Series, notation: Notation, read: Callable[[str], float | None] | None = None) -> pl.Series:
     """Whatever cannot be cast in bulk goes to `read`, which is `parse_number` by default, once per distinct text."""
     read = read or partial(parse_number, notation=notation)
-    values = _cast(cells, notation.mark)
-    if values.null_count() == cells.null_count():
-        return values
-    if len(cells) < _MIN_BULK:
+    head = cells.head(_MIN_BULK)
+    values = _cast(head, notation.mark)
+    if len(cells) <= _MIN_BULK:
         pairs = zip(values.to_list(), cells.to_list(), strict=True)
         return pl.Series([read(text) if value is None and text else value for value, text in pairs], dtype=pl.Float64)
+    decorated = values.null_count() == len(head) > head.null_count()
+    values = _like_the_first(cells, notation) if decorated else _cast(cells, notation.mark)
+    if values.null_count() == cells.null_count():
+        return values
     left = (values.is_null() & cells.is_not_null()).arg_true()
-    if len(left) >= _MIN_BULK and (more := _like_the_first(cells.gather(left), notation)) is not None:
+    if len(left) > _MIN_BULK:
+        more = _like_the_first(cells.gather(left), notation)
         values, left = values.scatter(left, more), left.filter(more.is_null())
     if len(left):
         texts = cells.gather(left)

@@ -83,7 +83,9 @@ def test_a_long_parquet_file_names_the_row_of_a_bad_value(tmp_path):
 
 def test_pandas_needs_no_pyarrow():
     code = """
-import sys; sys.modules["pyarrow"] = None
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name == "pyarrow" else find(name, *rest)
 import pandas as pd
 from loanforest.lending.profile import built_in_profile
 from loanforest.lending.readers import read_for_scoring
