@@ -53,7 +53,7 @@ class Remarks:
         self._layout = layout
         self._dropped = 0
         first = layout.header[layout.named[0]]
-        self._openers = [first, *_cased([first]), first.lower(), *_cased(word + colon for word in _TOTALS for colon in ("", ":"))]
+        self._openers = _cased([first, first.lower(), *_TOTALS, *(f"{word}:" for word in _TOTALS)])
 
     def drop(self, batch: pl.DataFrame, whole_rows: WholeRows) -> pl.DataFrame:
         """`batch` has the first named column."""
@@ -93,7 +93,7 @@ class Remarks:
             free = place not in layout.wordless and len(row) > layout.named[-1]
             if re.search(r"[^\W\d]{3}\S* \S|^#", text) and not (free and len(text.split()) < 4):
                 return not free or place == layout.named[0]
-        repeats = sum(text.lower() == layout.header[place].lower() for place, text in cells.items() if place < len(layout.header))
+        repeats = sum(text.lower() == layout.header[place].lower() for place, text in cells.items())
         return not cells or 2 * repeats > len(cells) or self._is_total(row, list)
 
     def _is_total(self, row: Sequence[str], rows_above: Callable[[], Iterable[Sequence[str]]]) -> bool:
