@@ -1,6 +1,6 @@
 """The loaded data: files in, frames out. Every failure, a database that is down included, is a `UserError`.
 
-intake -> originals -> (ids, partitions -> matching -> merging) -> tables and tallies -> queries
+intake -> originals -> (conflicts, partitions -> matching -> merging) -> tables and tallies -> queries
 """
 
 from loanforest.lending.store.loading import Loaded, load

@@ -15,8 +15,8 @@ from loanforest.lending.errors import UserError
 from loanforest.lending.profile import Profile
 from loanforest.lending.readers.prefetch import one_ahead
 from loanforest.lending.store.access import in_months, in_parts, writing
-from loanforest.lending.store.datasets import LOANS, REJECTIONS, SOURCE, UNEMPLOYMENT, Dataset, datasets
-from loanforest.lending.store.ids import Verdict, compare_ids, read_ids
+from loanforest.lending.store.conflicts import Verdict, compare
+from loanforest.lending.store.datasets import LOANS, REJECTIONS, SOURCE, Dataset, datasets
 from loanforest.lending.store.lender import Lender, read_lender, save_lender
 from loanforest.lending.store.merging import Merger
 from loanforest.lending.store.originals import Month, Original, fetch
@@ -60,8 +60,8 @@ class Builder:
         for dataset in self.datasets.values():
             if originals := self.originals(dataset):
                 self.outdated[dataset.kind].add(None)
-            for earlier, later in combinations(filter(_has_ids, originals), 2):
-                if conflict := self._compare(later, read_ids(later), earlier).conflict:
+            for earlier, later in combinations(originals, 2):
+                if conflict := self._compare(later, earlier).conflict:
                     progress.say(f"Some rows of {later.source.name} count twice, since {conflict}")
         for source in self.sources.values():
             found = [self.original(self.datasets[kind], source) for kind in (LOANS, REJECTIONS)]
@@ -88,17 +88,15 @@ class Builder:
         self.connection.execute(f"DELETE FROM originals WHERE source_id = {source.id}")
         self.connection.execute(f"DELETE FROM renumbered WHERE {source.id} IN (source_id, other_id)")
 
-    def compare_ids(self, dataset: Dataset, source: Source) -> Iterator[tuple[Source, Verdict]]:
-        """A new file's ids against those of each other file."""
-        others = (self.original(dataset, other) for other in self.sources.values() if other is not source)
-        with_ids = [original for original in others if original and _has_ids(original)]
-        if with_ids and (ours := self.original(dataset, source)):
-            our_ids = read_ids(ours)
-            for theirs in with_ids:
-                yield theirs.source, self._compare(ours, our_ids, theirs)
+    def compare(self, dataset: Dataset, source: Source, has_ids: bool) -> Iterator[tuple[Source, Verdict]]:
+        """A new file against each other file."""
+        for other in self.sources.values():
+            is_worth_it = other is not source and (has_ids or dataset.kind == LOANS)
+            if is_worth_it and (theirs := self.original(dataset, other)) and (ours := self.original(dataset, source)):
+                yield other, self._compare(ours, theirs)
 
-    def _compare(self, ours: Original, our_ids: pl.DataFrame, theirs: Original) -> Verdict:
-        verdict = compare_ids(ours, our_ids, theirs)
+    def _compare(self, ours: Original, theirs: Original) -> Verdict:
+        verdict = compare(ours, theirs)
         if verdict.renumbered:
             pair = [ours.source.id, theirs.source.id]
             self.connection.write("renumbered", pl.DataFrame([pair, pair[::-1]], schema=RENUMBERED, orient="row"))
@@ -148,10 +146,6 @@ class Builder:
             for part in in_parts(self.connection, table, in_months(dataset.date, dated), "Clearing months of"):
                 self.connection.execute(f"DELETE FROM {table} WHERE {part}")
             self.connection.execute(f"DELETE FROM tallies WHERE {tallied} AND {in_months('month', dated)}")
-
-
-def _has_ids(original: Original) -> bool:
-    return original.dataset.kind != UNEMPLOYMENT and original.dataset.name("id") in original.columns
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """The three kinds of stored data, each as a profile lays it out."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TypeVar
 
 import polars as pl
 
+from loanforest.lending.lendingclub.statuses import PROVISIONAL
 from loanforest.lending.profile import Column, Known, Profile, Type, Use
 from loanforest.models.schemas import Schema
 
@@ -64,15 +66,26 @@ class Dataset:
         return [column.name for column in columns if column.use is not Use.PROTECTED and column.type is not Type.TEXT]
 
     @property
+    def ending(self) -> pl.Expr:
+        """How each loan ended for good, as a place in ENDINGS, or null."""
+        status = self.name("status")
+        words = self.columns[status].values if status else {}
+        places = {word: place for place, ending in enumerate(ENDINGS) for word in words.get(ending, ())}
+        if self.profile.built_in:
+            places = {word: place for word, place in places.items() if word not in PROVISIONAL}
+        if not (status and places):
+            return pl.repeat(None, pl.len(), dtype=pl.Int8).alias("ending")
+        return pl.col(status).replace_strict(places, default=None, return_dtype=pl.Int8).alias("ending")
+
+    @property
     def layout(self) -> object:
         """All of the profile that the table and its tallies depend on."""
         roles = {name: (column.role, column.type, column.values) for name, column in self.columns.items()}
         return roles, set(self.outcomes), set(self.fixed), self.profile.grade_groups, self.profile.built_in
 
-    def conform(self, rows: Frame) -> Frame:
-        """Exactly the table's columns, null where the rows lack one."""
-        present = rows.collect_schema()
-        absent = (pl.lit(None, dtype).alias(name) for name, dtype in self.schema.items() if name not in present)
+    def conform(self, rows: Frame, usable: Collection[str]) -> Frame:
+        """Exactly the table's columns, null but for those that are `usable`."""
+        absent = (pl.lit(None, dtype).alias(name) for name, dtype in self.schema.items() if name not in usable)
         return rows.with_columns(absent).select(*self.schema)
 
 

@@ -4,7 +4,7 @@ Rows are compared as *facts*: a frame with a column for each of the table's, nam
 name can clash with ours, and with `id`, `month` and `ending`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import prod
 
 import numpy as np
@@ -12,10 +12,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from loanforest.lending.profile import Column, Type
-from loanforest.lending.store.datasets import ENDINGS, Dataset
+from loanforest.lending.store.datasets import Dataset
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
+Keys = NDArray[np.uint64]
+Pairs = tuple[Indices, Indices]
 
 MAX_FALSE_SHARE = 0.02  # of the matches that chance may account for
 MAX_P_VALUE = 0.001
@@ -23,6 +25,10 @@ MAX_P_VALUE = 0.001
 _PRIORS = {Type.COUNT: 0.3, Type.CATEGORY: 0.5, Type.FLAG: 1.0, Type.MONTH: 0.5, Type.DATE: 0.1, Type.TEXT: 0.1}
 _ROLE_PRIORS = {"score": 0.05, "issued": 1.0, "funded_amount": 1.0, "installment": 1.0, "grade_group": 1.0}
 _NUMBER_PRIOR = 0.05
+_PRIOR_ROWS = 10  # The priors weigh as much as this many rows.
+# Where they make a match this rare they weigh more, so that a few equal rows in a small file do not outweigh them.
+_RARE, _RARE_PRIOR_ROWS = 1e-5, 400
+_MIN_DISTINCT = 5  # Two months with the very same rows are copies, if they have this many different ones.
 
 
 class Comparer:
@@ -32,22 +38,18 @@ class Comparer:
         self.fixed = self.aliases(dataset.fixed)
         self.traits = self.aliases(dataset.traits)
         self.outcomes = self.aliases(dataset.outcomes)
-        self.date = self.aliases([dataset.date])
+        self.dates = self.aliases(map(dataset.name, ("issued", "applied", "listed")))
 
     def aliases(self, names: Iterable[str | None]) -> list[str]:
         wanted = set(names)
         return [alias for alias, column in self.columns.items() if column.name in wanted]
 
     def facts(self) -> list[pl.Expr]:
-        status = self.dataset.name("status")
-        words = self.dataset.columns[status].values if status else {}
-        endings = {word: place for place, ending in enumerate(ENDINGS) for word in words.get(ending, ())}
-        ending = pl.col(status).replace_strict(endings, default=None, return_dtype=pl.Int8) if status else None
         return [
             *(_comparable(column).alias(alias) for alias, column in self.columns.items()),
             self.dataset.role("id"),
             self.dataset.month,
-            (ending if ending is not None and endings else pl.repeat(None, pl.len(), dtype=pl.Int8)).alias("ending"),
+            self.dataset.ending,
         ]
 
     def prior(self, facts: pl.DataFrame, aliases: Iterable[str]) -> float:
@@ -76,8 +78,59 @@ def differences(left: pl.DataFrame, right: pl.DataFrame, aliases: Iterable[str])
     return counts
 
 
-def beyond_chance(matches: int, trials: int, chance: float) -> bool:
-    """Whether so many of `trials` rows found a match that we can trust them, if one row does so by `chance`."""
-    if not matches:
-        return False
-    return trials * chance <= MAX_FALSE_SHARE * matches or (matches == trials and chance**matches <= MAX_P_VALUE)
+def row_keys(rows: pl.DataFrame, key: Sequence[str]) -> Keys:
+    return rows.select(key).hash_rows().to_numpy()
+
+
+def agreeing_pairs(ours: pl.DataFrame, theirs: pl.DataFrame, key: Sequence[str], aliases: Sequence[str]) -> Pairs:
+    """Pairs rows with equal keys one to one, so that three equal rows in one file and two in another make three.
+
+    Rows that ended alike are paired first, and then those that are running with those that have ended.
+    """
+    keys = [row_keys(rows, key) for rows in (ours, theirs)]
+    endings = [(rows["ending"] + 1).fill_null(0).to_numpy().astype(np.uint64) for rows in (ours, theirs)]
+    left, right = _pair(keys[0] + endings[0], keys[1] + endings[1])
+    if len(left) < min(len(ours), len(theirs)) and (endings[0].any() or endings[1].any()):
+        rest = [np.delete(np.arange(len(ending)), at) for ending, at in zip(endings, (left, right), strict=True)]
+        rest = [at[np.argsort(ending[at] > 0, kind="stable")] for ending, at in zip(endings, rest, strict=True)]
+        more = _pair(keys[0][rest[0]], keys[1][rest[1]])
+        left, right = np.concatenate([left, rest[0][more[0]]]), np.concatenate([right, rest[1][more[1]]])
+    checked = ["ending", *(alias for alias in aliases if alias not in key)]
+    agree = differences(ours.select(checked)[left], theirs.select(checked)[right], checked) == 0
+    return left[agree], right[agree]
+
+
+def _pair(left: Keys, right: Keys) -> Pairs:
+    """The nth row with a key on the left goes with the nth on the right."""
+    orders = [
+        pl.DataFrame({"key": keys}).select(pl.arg_sort_by("key", maintain_order=True)).to_series().to_numpy()
+        for keys in (left, right)
+    ]
+    left, right = left[orders[0]], right[orders[1]]
+    partner = np.searchsorted(right, left) + np.arange(len(left)) - np.searchsorted(left, left)
+    paired = np.flatnonzero(partner < len(right))
+    paired = paired[right[partner[paired]] == left[paired]]
+    return orders[0][paired].astype(np.intp), orders[1][partner[paired]].astype(np.intp)
+
+
+def trusted(ours: Keys, theirs: Keys, left: Indices, right: Indices, prior: float) -> Flags:
+    """Which of the pairs chance cannot explain.
+
+    A row of another loan would find a partner in the larger file about as often as that file's own rows have a twin
+    in it (the Good-Turing estimate).
+    """
+    smaller, larger = sorted((ours, theirs), key=len)
+    distinct, counts = np.unique(larger, return_counts=True, sorted=True)
+    twins, matches = int(counts[counts > 1].sum()), len(left)
+    imagined = _PRIOR_ROWS * min(1.0, len(larger) * prior)
+    weight = len(larger) + _PRIOR_ROWS + _RARE_PRIOR_ROWS * _RARE / max(prior, _RARE)
+    chance = (twins + imagined) / weight
+    is_contained = matches == len(smaller) and max(chance, twins / len(larger)) ** matches <= MAX_P_VALUE
+    is_copy = matches == len(larger) and len(distinct) >= _MIN_DISTINCT
+    if is_contained or is_copy or len(smaller) * chance <= MAX_FALSE_SHARE * matches:
+        return np.ones(matches, np.bool_)
+    # Rows that are common, such as those with no credit history, must not discredit the ones that are unique.
+    alone = [pl.Series(keys).is_unique().to_numpy() for keys in (ours, theirs)]
+    unique = alone[0][left] & alone[1][right]
+    chance = (2 * int((counts == 2).sum()) + imagined) / weight
+    return unique & (len(smaller) * chance <= MAX_FALSE_SHARE * unique.sum())

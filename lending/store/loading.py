@@ -15,6 +15,7 @@ from loanforest.lending.profile import Profile
 from loanforest.lending.readers import BadFile, open_file
 from loanforest.lending.readers.prefetch import one_ahead
 from loanforest.lending.store.building import Builder, building
+from loanforest.lending.store.conflicts import Verdict
 from loanforest.lending.store.datasets import LOANS, REJECTIONS, SOURCE, UNEMPLOYMENT, Dataset
 from loanforest.lending.store.intake import Intake
 from loanforest.lending.store.originals import packed
@@ -72,7 +73,7 @@ def load(profile: Profile, source: Any, name: str | None = None) -> Loaded:
             new = Source(number, storable(file.name), intake.dataset.kind, digest, file.synthetic, date.today(), path)
             loaded = Loaded(new.name, new.kind, new.synthetic, passed_over=list(file.passed_over))
             if same := next((stored for stored in builder.sources.values() if stored.digest == digest), None):
-                if not (same.stale_columns(profile) or same.dropped_columns(profile)):
+                if not (same.stale_columns(profile) or same.columns - set(profile.stored)):
                     builder.rebuild()
                     reason = "this file is already loaded" + ("" if same.name == new.name else f", as {same.name}")
                     return Loaded(new.name, same.kind, skipped=Counter({reason: same.records}))
@@ -103,13 +104,12 @@ def _store(builder: Builder, intake: Intake, source: Source, loaded: Loaded) -> 
     source.save(builder.connection)
     builder.sources[source.id] = source
 
-    reused, renumbered = 0, {}
-    for kind in with_ids:
-        for other, verdict in builder.compare_ids(builder.datasets[kind], source):
+    verdicts = []
+    for kind in records:
+        for other, verdict in builder.compare(builder.datasets[kind], source, has_ids=kind in with_ids):
             if verdict.conflict:
                 raise BadFile(verdict.conflict)
-            reused += verdict.reused
-            renumbered |= {other.id: other.name} if verdict.renumbered else {}
+            verdicts.append((other.name, verdict))
 
     by_kind = builder.rebuild(source.id)
     changes: Counter[str] = Counter()
@@ -120,22 +120,22 @@ def _store(builder: Builder, intake: Intake, source: Source, loaded: Loaded) -> 
     loaded.skipped["already stored, with nothing newer"] = changes["unchanged"]
     loaded.skipped["repeated within the file"] = changes["repeated"]
     loaded.skipped = +loaded.skipped
-    loaded.notes += _assumptions(
-        loaded.kind, list(renumbered.values()), reused + changes["reused"], changes["doubtful"]
-    )
+    loaded.notes += _assumptions(loaded.kind, verdicts, changes)
     if intake.cancelled:
         loaded.notes.append(f"Cancelled loans are stored, but no model learns from them. It has {intake.cancelled:,}.")
 
 
-def _assumptions(kind: str, renumbered: list[str], reused: int, doubtful: int) -> Iterator[str]:
-    if renumbered:
+def _assumptions(kind: str, verdicts: list[tuple[str, Verdict]], changes: Counter[str]) -> Iterator[str]:
+    if renumbered := list(dict.fromkeys(name for name, verdict in verdicts if verdict.renumbered)):
         yield f"Its ids are not those of {_listed(renumbered)}, so the rows were compared by their values."
-    if reused:
+    if reused := changes["reused"] + sum(verdict.reused for _, verdict in verdicts):
         yield (
             f"Assumed to be different {kind}, though each shares its id with another row: {reused:,}. "
             "They have other terms, or ended differently."
         )
-    if doubtful:
+    if moved := sum(verdict.moved for _, verdict in verdicts):
+        yield f"Assumed to be different {kind}, though each equals another file's row in all but its month: {moved:,}."
+    if doubtful := changes["doubtful"]:
         yield (
             f"Assumed to be different {kind}, though each agrees with a row of another file: {doubtful:,}. The files "
             "share too little to rule out chance. If they do hold the same rows, unload one of them."
@@ -156,7 +156,7 @@ def _copy(builder: Builder, intake: Intake, source: Source) -> tuple[Counter[str
 
     def prepared() -> Iterator[tuple[Dataset, pl.DataFrame, pl.DataFrame]]:
         for part, (dataset, batch) in enumerate(intake.batches()):
-            kind, rows = dataset.kind, dataset.conform(batch)
+            kind, rows = dataset.kind, dataset.conform(batch, batch.columns)
             records[kind] += len(rows)
             months = rows.select(dataset.month).to_series()
             if (name := dataset.name("id")) in batch.columns:
@@ -185,7 +185,7 @@ def _copy(builder: Builder, intake: Intake, source: Source) -> tuple[Counter[str
         write_tallies(connection, builder.datasets[kind], parts)
     for kind, parts in keys.items():
         builder.outdated[kind].update(pl.concat(parts).filter(pl.col("key").is_duplicated())["month"].unique())
-    return records, [kind for kind in keys if kind != UNEMPLOYMENT]
+    return records, list(keys)
 
 
 def _column_notes(intake: Intake) -> Iterator[str]:

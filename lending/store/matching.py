@@ -6,22 +6,25 @@ must agree, and the files must agree more often than chance explains. Rows that 
 What is decided for a month depends only on the rows of that month, and never on the order in which files were loaded.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from loanforest.lending.store.evidence import MAX_FALSE_SHARE, MAX_P_VALUE, Comparer, Flags, Indices, differences
-
-Keys = NDArray[np.uint64]
-Pairs = tuple[Indices, Indices]
+from loanforest.lending.store.evidence import (
+    MAX_FALSE_SHARE,
+    Comparer,
+    Flags,
+    Indices,
+    Pairs,
+    agreeing_pairs,
+    differences,
+    row_keys,
+    trusted,
+)
 
 MAX_REVISED_SHARE = 0.1  # of the fixed columns, in which a file's repeats of one loan may differ
-_PRIOR_ROWS = 10  # The priors weigh as much as this many rows.
-_MAX_PRIOR_ROWS = 400  # Where they make a match all but impossible, a few equal rows in a file do not outweigh them.
-_MIN_DISTINCT = 5  # Two months with the very same rows are copies, if they have this many different ones.
 
 
 @dataclass(frozen=True)
@@ -84,8 +87,7 @@ def _first_of_repeats(comparer: Comparer, rows: pl.DataFrame) -> Indices:
     # Exports that were each numbered from 1 and then joined repeat their ids for other loans, and some agree by chance.
     repeats = pl.len().over("month") - pl.col("id").n_unique().over("month")
     agreeing = pl.len().over("month") - pl.struct("id", *comparer.fixed).n_unique().over("month")
-    month_wide = rows.with_columns(repeats=repeats, agreeing=agreeing).partition_by("month")
-    for part in month_wide:
+    for part in rows.with_columns(repeats=repeats, agreeing=agreeing).partition_by("month"):
         trials, matches = part["repeats"][0], part["agreeing"][0]
         prior = comparer.prior(part, comparer.fixed)
         if 2 * matches < trials and trials * prior > MAX_FALSE_SHARE * max(matches, 1):
@@ -125,7 +127,7 @@ def _match(comparer: Comparer, ours: pl.DataFrame, theirs: pl.DataFrame, by_mont
     for key in keys:
         left, right = unmatched(we_name, they_name)
         if len(left) and len(right):
-            at_left, at_right = _agreeing(_take(ours, left), _take(theirs, right), key, comparer.fixed)
+            at_left, at_right = agreeing_pairs(_take(ours, left), _take(theirs, right), key, comparer.fixed)
             accept(left[at_left], right[at_right])
 
     doubtful = 0
@@ -163,71 +165,13 @@ def _match_values(comparer: Comparer, ours: pl.DataFrame, theirs: pl.DataFrame) 
         if not (key and len(left) and len(right)):
             break
         we, they = _take(ours, left), _take(theirs, right)
-        at_left, at_right = _agreeing(we, they, key, traits)
+        at_left, at_right = agreeing_pairs(we, they, key, traits)
         if not len(at_left):
             continue
         prior = comparer.prior(we, (alias for alias in key if alias in traits))
-        sure = _trusted(_keys(we, key), _keys(they, key), at_left, at_right, prior)
+        sure = trusted(row_keys(we, key), row_keys(they, key), at_left, at_right, prior)
         doubtful = max(doubtful, len(at_left)) - int(sure.sum())
         found[left[at_left[sure]]] = right[at_right[sure]]
         left, right = np.delete(left, at_left[sure]), np.delete(right, at_right[sure])
     matched = np.flatnonzero(found >= 0)
     return (matched, found[matched]), doubtful
-
-
-def _keys(rows: pl.DataFrame, key: Sequence[str]) -> Keys:
-    return rows.select(key).hash_rows().to_numpy()
-
-
-def _agreeing(ours: pl.DataFrame, theirs: pl.DataFrame, key: Sequence[str], aliases: Sequence[str]) -> Pairs:
-    """Pairs rows with equal keys one to one, so that three equal rows in one file and two in another make three.
-
-    Rows that ended alike are paired first, and then those that are running with those that have ended.
-    """
-    keys = [_keys(rows, key) for rows in (ours, theirs)]
-    endings = [(rows["ending"] + 1).fill_null(0).to_numpy().astype(np.uint64) for rows in (ours, theirs)]
-    left, right = _pair(keys[0] + endings[0], keys[1] + endings[1])
-    if len(left) < min(len(ours), len(theirs)) and (endings[0].any() or endings[1].any()):
-        rest = [np.delete(np.arange(len(ending)), at) for ending, at in zip(endings, (left, right), strict=True)]
-        rest = [at[np.argsort(ending[at] > 0, kind="stable")] for ending, at in zip(endings, rest, strict=True)]
-        more = _pair(keys[0][rest[0]], keys[1][rest[1]])
-        left, right = np.concatenate([left, rest[0][more[0]]]), np.concatenate([right, rest[1][more[1]]])
-    checked = ["ending", *(alias for alias in aliases if alias not in key)]
-    agree = differences(ours.select(checked)[left], theirs.select(checked)[right], checked) == 0
-    return left[agree], right[agree]
-
-
-def _pair(left: Keys, right: Keys) -> Pairs:
-    """The nth row with a key on the left goes with the nth on the right."""
-    orders = [
-        pl.DataFrame({"key": keys}).select(pl.arg_sort_by("key", maintain_order=True)).to_series().to_numpy()
-        for keys in (left, right)
-    ]
-    left, right = left[orders[0]], right[orders[1]]
-    partner = np.searchsorted(right, left) + np.arange(len(left)) - np.searchsorted(left, left)
-    paired = np.flatnonzero(partner < len(right))
-    paired = paired[right[partner[paired]] == left[paired]]
-    return orders[0][paired].astype(np.intp), orders[1][partner[paired]].astype(np.intp)
-
-
-def _trusted(ours: Keys, theirs: Keys, left: Indices, right: Indices, prior: float) -> Flags:
-    """Which of the pairs chance cannot explain.
-
-    A row of another loan would find a partner in the larger file about as often as that file's own rows have a twin
-    in it (the Good-Turing estimate).
-    """
-    smaller, larger = sorted((ours, theirs), key=len)
-    distinct, counts = np.unique(larger, return_counts=True, sorted=True)
-    twins, matches = int(counts[counts > 1].sum()), len(left)
-    imagined = _PRIOR_ROWS * min(1.0, len(larger) * prior)
-    weight = len(larger) + _PRIOR_ROWS + min(_MAX_PRIOR_ROWS, MAX_P_VALUE / max(prior, 1e-12))
-    chance = (twins + imagined) / weight
-    is_contained = matches == len(smaller) and max(chance, twins / len(larger)) ** matches <= MAX_P_VALUE
-    is_copy = matches == len(larger) and len(distinct) >= _MIN_DISTINCT
-    if is_contained or is_copy or len(smaller) * chance <= MAX_FALSE_SHARE * matches:
-        return np.ones(matches, np.bool_)
-    # Rows that are common, such as those with no credit history, must not discredit the ones that are unique.
-    alone = [pl.Series(keys).is_unique().to_numpy() for keys in (ours, theirs)]
-    unique = alone[0][left] & alone[1][right]
-    chance = (2 * int((counts == 2).sum()) + imagined) / weight
-    return unique & (len(smaller) * chance <= MAX_FALSE_SHARE * unique.sum())

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from loanforest.lending.profile import MEANINGS
-from loanforest.lending.store.datasets import ENDINGS, SOURCE, Dataset
+from loanforest.lending.store.datasets import SOURCE, Dataset
 from loanforest.lending.store.evidence import Comparer, Indices, differences
 from loanforest.lending.store.matching import identify
 from loanforest.lending.store.originals import Original
@@ -66,7 +66,7 @@ class Merger:
         ids, status, stages = [source.id for source in sources], self.dataset.role("status"), MEANINGS["status"]
         keys = rows.select(
             number=pl.Series(numbers),
-            ended=status.is_in(ENDINGS),
+            ended=self.dataset.ending.is_not_null(),
             snapshot=pl.col(SOURCE).replace_strict(ids, [source.snapshot or date.min for source in sources]),
             last_payment=self.dataset.role("last_payment"),
             total_payment=self.dataset.role("total_payment"),
@@ -90,7 +90,7 @@ class Merger:
                 continue
             known = column.is_not_null()
             if column.name in passing:
-                known |= rows[SOURCE].is_in([o.source.id for o in self.originals if column.name in o.columns])
+                known |= rows[SOURCE].is_in([o.source.id for o in self.originals if column.name in o.source.columns])
             last = np.maximum.accumulate(np.where(known.to_numpy()[order], places, -1))[ends]
             filled.append(column.gather(order[np.where(last >= starts, last, ends)]))
         return latest.with_columns(filled)

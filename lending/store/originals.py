@@ -19,8 +19,9 @@ Month = date | None
 
 
 def packed(rows: pl.DataFrame, source: Source, kind: str, part: int) -> pl.DataFrame:
-    """A batch as one row of the table `originals`."""
+    """A batch as one row of the table `originals`. Empty columns are left out, but one must stay to count the rows."""
     data = io.BytesIO()
+    rows = rows.select([column.name for column in rows if column.count()] or rows.columns[0])
     rows.write_parquet(data, compression="zstd", compression_level=1, statistics=False)
     return pl.DataFrame([(source.id, kind, part, data.getvalue())], schema=ORIGINALS, orient="row")
 
@@ -34,23 +35,39 @@ class Original:
     parts: list[Path]
 
     @cached_property
-    def columns(self) -> list[str]:
-        stale = self.source.stale_columns(self.dataset.profile)
-        found = pl.read_parquet_schema(self.parts[0].read_bytes())
-        return [name for name in self.dataset.columns if name in found and name not in stale]
+    def _filled(self) -> dict[Path, set[str]]:
+        usable = set(self.dataset.columns) - set(self.source.stale_columns(self.dataset.profile))
+        return {part: usable.intersection(_scan(part).collect_schema()) for part in self.parts}
 
-    def scan(self, parts: list[Path] | None = None) -> pl.LazyFrame:
-        rows = pl.scan_parquet(parts or self.parts, glob=False)
-        return self.dataset.conform(rows.drop(set(rows.collect_schema()) - set(self.columns)))
+    @cached_property
+    def columns(self) -> set[str]:
+        """Those in which some row has a value."""
+        return set().union(*self._filled.values())
+
+    def scan(self, part: Path) -> pl.LazyFrame:
+        return self.dataset.conform(_scan(part), self._filled[part])
+
+    def select(self, *expressions: pl.Expr) -> pl.DataFrame:
+        """Reads only the columns that the expressions need."""
+        return pl.concat(self.scan(part).select(expressions).collect() for part in self.parts)
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        return (self.scan([part]).collect() for part in self.parts)
+        return (self.scan(part).collect() for part in self.parts)
 
     @cached_property
     def months(self) -> Counter[Month]:
         """How many rows each month has."""
-        counts = self.scan().select(self.dataset.month).group_by("month").len().collect(engine="streaming")
-        return Counter(dict(counts.iter_rows()))
+        return Counter(dict(self.select(self.dataset.month).group_by("month").len().iter_rows()))
+
+    @cached_property
+    def ids(self) -> pl.DataFrame:
+        """Each id, with the place and the month of its first row."""
+        ids = self.select(self.dataset.role("id"), self.dataset.month).with_row_index("row").drop_nulls("id")
+        return ids if ids["id"].hash().n_unique() == len(ids) else ids.unique("id", keep="first")
+
+
+def _scan(part: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(part, glob=False)
 
 
 def fetch(connection: Connection, dataset: Dataset, source: Source, folder: Path) -> Original | None:

@@ -50,9 +50,10 @@ class Source:
         respelt = {name for name in words.keys() & allowed.keys() if not set(words[name]) <= set(allowed[name])}
         return [name for name in profile.stored if now.get(name) != then.get(name) or name in respelt]
 
-    def dropped_columns(self, profile: Profile) -> list[str]:
-        """The columns that were read, and are no longer wanted."""
-        return [name for name in json.loads(self.reading or "{}").get("columns", ()) if name not in profile.stored]
+    @property
+    def columns(self) -> set[str]:
+        """The columns that the file has, filled or not. Format 1 did not record them."""
+        return set(json.loads(self.reading or "{}").get("columns", ()))
 
 
 def read_sources(connection: Connection | None) -> list[Source]:

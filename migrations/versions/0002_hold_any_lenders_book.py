@@ -35,7 +35,8 @@ def _copy_originals(originals: sa.Table, kind: str, source_id: int) -> None:
         for part, rows in enumerate(result.partitions(size)):
             frame = pl.DataFrame(dict(zip(schema, zip(*rows, strict=True), strict=True)), schema=schema, strict=False)
             data = io.BytesIO()
-            frame.with_columns(pl.col(dates).str.to_date("%Y-%m-%d")).write_parquet(data)
+            frame = frame.with_columns(pl.col(dates).str.to_date("%Y-%m-%d"))
+            frame.select(column.name for column in frame if column.count()).write_parquet(data)
             connection.execute(
                 originals.insert(), {"source_id": source_id, "kind": kind, "part": part, "data": data.getvalue()}
             )

@@ -53,7 +53,9 @@ def test_a_database_of_format_1_opens_whole(format_1, connect):
             cursor.execute(f"SELECT * FROM {table}")
             names = [column[0] for column in cursor.description]
             rows = pl.DataFrame(cursor.fetchall(), names, orient="row").drop("source_id", "merged")
-            before[table] = rows.cast(LENDING_CLUB.schema_of(rows.columns))
+            schema = LENDING_CLUB.schema_of(rows.columns)
+            dates = [name for name in schema if schema[name] == pl.Date]
+            before[table] = rows.with_columns(pl.col(dates).cast(pl.String).str.to_date()).cast(schema)
         cursor.execute(
             "SELECT sum(records), sum(scored), sum(grade_b) FROM tallies WHERE kind = 'loans' AND NOT superseded"
         )

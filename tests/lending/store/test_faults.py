@@ -62,7 +62,6 @@ def test_killed_in_mid_load(database, stored, large):
 def test_a_late_fault_undoes_the_earlier_batches(database, stored, large, write, run, monkeypatch, damage):
     before = stored()
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 200_000)
-    monkeypatch.setattr(delimited, "BATCH_ROWS", 1)
     bad_row = text([loan(loan_amnt="?")]).split("\n")[1].encode()
     content = large.read_bytes() + bad_row if damage == "bad last row" else gzip.compress(large.read_bytes())[:-50]
     said = run("load", write("bad", content), large, ok=False).stderr

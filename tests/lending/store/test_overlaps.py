@@ -103,6 +103,28 @@ def test_other_months_for_the_same_loans_are_refused(write, lacking, count, move
     assert len(store.summary(LENDING_CLUB)["files"]) == 1
 
 
+@pytest.mark.parametrize("ids", [lambda rows: without(rows, "id"), numbered], ids=["none", "row numbers"])
+def test_other_months_are_noticed_without_ids(write, ids):
+    rows = [row | {"id": f"L{row['id']}"} for row in varied(60, MONTHS)]
+    load(write("a.csv", rows))
+    redated = [row | {"issue_d": row["issue_d"][:4] + "2012"} for row in rows]
+    with pytest.raises(UserError, match=r"other months than a\.csv to 60 of the same loans"):
+        load(write("b.csv", ids(redated)))
+    loaded = load(write("c.csv", ids(redated[:1] + rows[1:])))
+    assert loaded.added == 1 and "in all but its month: 1" in said(loaded)
+
+
+def test_narrow_files_of_other_months_are_no_conflict(write):
+    for seed, month in enumerate(MONTHS[:4]):
+        assert load(write("a.csv", only(varied(500, [month], seed), *NARROW))).added == 500
+
+
+def test_a_loan_in_default_can_still_be_repaid(write):
+    load(write("a.csv", [loan(**RUNNING | {"loan_status": "Default"})]))
+    assert counts(load(write("b.csv", [loan()]))) == (0, 1, 0)
+    assert loans()["status"].to_list() == ["paid"]
+
+
 def test_the_same_loans_with_a_column_altered_are_refused_and_not_doubled(write):
     rows = varied(100)
     load(write("a.csv", rows))

@@ -35,7 +35,9 @@ def test_what_is_stored_is_what_was_read(sample_files, monkeypatch):
     monkeypatch.setattr(postgres, "SLICE_PAGES", 50)
     for path, stored in zip(sample_files, (store.loans, store.rejections), strict=True):
         load(path)
-        read = read_for_scoring(LENDING_CLUB, path).drop(NOTE, strict=False)
+        read = read_for_scoring(LENDING_CLUB, path)
+        if NOTE in read:  # A VantageScore is stored, but not scored.
+            read = read.drop(NOTE, "credit_score")
         assert_frame_equal(stored(LENDING_CLUB, read.columns), read, check_row_order=False)
     assert store.is_synthetic()
     assert loans([SNAPSHOT])[SNAPSHOT].unique().to_list() == [date(2019, 3, 1)]

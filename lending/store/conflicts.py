@@ -1,16 +1,29 @@
-"""What two files' ids mean to each other: the same loans, other loans, or loans on which the files disagree."""
+"""Two files side by side: whether their ids stand for the same loans, and whether they disagree on any loan.
 
-from dataclasses import dataclass
+A verdict depends on the two files alone, so files that were accepted together stay so when others are taken out.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 import polars as pl
 
-from loanforest.lending.store.evidence import Comparer, beyond_chance, differences
+from loanforest.lending.store.datasets import LOANS, UNEMPLOYMENT
+from loanforest.lending.store.evidence import (
+    MAX_FALSE_SHARE,
+    MAX_P_VALUE,
+    Comparer,
+    agreeing_pairs,
+    differences,
+    trusted,
+)
 from loanforest.lending.store.originals import Original
 
 MAX_COMPARED = 20_000  # pairs of rows, which is plenty to judge by
 MIN_ROWS = 10  # for a pattern in the ids or in the differences
 _MOST = 0.9
+_MIN_MOVED = 3  # Fewer rows without ids that differ only in their month could be a borrower who came back.
 
 
 @dataclass(frozen=True)
@@ -18,16 +31,54 @@ class Verdict:
     renumbered: bool = False  # The ids do not stand for the same loans, so only values can match the rows.
     conflict: str | None = None  # What the files disagree on, and the remedy.
     reused: int = 0  # Ids that each file gives to a loan of another month.
+    moved: int = 0  # Rows without ids that agree in all but their month, and are too few to be a conflict.
 
 
-def read_ids(original: Original) -> pl.DataFrame:
-    """Each id's first row."""
-    ids = original.scan().select(original.dataset.role("id"), original.dataset.month).with_row_index("row")
-    return ids.drop_nulls("id").unique("id", keep="first").collect()
+def compare(ours: Original, theirs: Original) -> Verdict:
+    dataset = ours.dataset
+    if dataset.kind == UNEMPLOYMENT:
+        return Verdict()
+    shared = ours.columns & theirs.columns
+    has_ids = dataset.name("id") in shared
+    verdict = _compare_ids(ours, theirs) if has_ids else Verdict()
+    # An applicant may well be rejected again in another month.
+    if dataset.kind != LOANS or dataset.date not in shared or (has_ids and not verdict.renumbered):
+        return verdict
+    return replace(_compare_months(ours, theirs), renumbered=verdict.renumbered)
 
 
-def compare_ids(ours: Original, our_ids: pl.DataFrame, theirs: Original) -> Verdict:
-    their_ids = read_ids(theirs)
+def _compare_months(ours: Original, theirs: Original) -> Verdict:
+    """Where ids cannot tell, looks for loans that agree in everything but their month."""
+    comparer = Comparer(ours.dataset)
+    shared = comparer.aliases(ours.columns & theirs.columns)
+    if not (traits := [alias for alias in shared if alias in comparer.traits and alias not in comparer.dates]):
+        return Verdict()
+    facts = [fact for fact in comparer.facts() if fact.meta.output_name() in traits]
+    wanted = (pl.struct(facts).hash().alias("key"), ours.dataset.month, ours.dataset.ending)
+    left, right = (original.select(*wanted).drop_nulls("month") for original in (ours, theirs))
+    smaller = min(len(left), len(right))
+    left, right = (rows.join(other, on=["key", "month"], how="anti") for rows, other in ((left, right), (right, left)))
+    at_left, at_right = agreeing_pairs(left, right, ["key"], [])
+    if not len(at_left):
+        return Verdict()
+    prior = comparer.prior(ours.scan(ours.parts[0]).select(facts).collect(), traits)
+    sure = trusted(left["key"].to_numpy(), right["key"].to_numpy(), at_left, at_right, prior)
+    if (count := int(sure.sum())) < min(MIN_ROWS, max(_MIN_MOVED, smaller / 2)):
+        return Verdict(moved=count)
+    here, there = left["month"][int(at_left[sure][0])], right["month"][int(at_right[sure][0])]
+    return _redated(ours, theirs, count, "One", here, there)
+
+
+def _redated(ours: Original, theirs: Original, count: int, example: str, here: date, there: date) -> Verdict:
+    return Verdict(
+        conflict=f"it gives other months than {theirs.source.name} to {count:,} of the same {ours.dataset.kind}. "
+        f"{example} is of {here:%Y-%m} here, and of {there:%Y-%m} there. Correct the dates, or if this file is right, "
+        f"first run: loanforest unload {theirs.source.id}"
+    )
+
+
+def _compare_ids(ours: Original, theirs: Original) -> Verdict:
+    our_ids, their_ids = ours.ids, theirs.ids
     common = our_ids.join(their_ids, on="id")
     if common.is_empty():
         # One file counts its rows where the other has real ids. A file that goes on counting has other loans.
@@ -42,26 +93,25 @@ def compare_ids(ours: Original, our_ids: pl.DataFrame, theirs: Original) -> Verd
     left, right = _facts(comparer, ours, pairs["row"]), _facts(comparer, theirs, pairs["row_right"])
 
     shared = [alias for alias in comparer.fixed if left[alias].count() and right[alias].count()]
-    undated = [alias for alias in shared if alias not in comparer.date]
-    alike = differences(left, right, undated) == 0
+    undated = [alias for alias in shared if alias not in comparer.dates]
+    is_redated = pairs["moved"].to_numpy()
+    alike = (differences(left, right, undated) == 0) & (is_redated | (differences(left, right, comparer.dates) == 0))
     chance, dated_chance = (_chance(comparer, left, right, aliases) for aliases in (undated, shared))
     agreeing, trials = int(alike[: len(sample)].sum()), len(sample)
     is_numbered = all(ids["id"].is_in(["0", "1"]).any() for ids in (our_ids, their_ids))
     if is_numbered:
-        related = agreeing >= _MOST * trials and beyond_chance(agreeing, trials, chance if len(moved) else dated_chance)
+        related = agreeing >= _MOST * trials and _beyond_chance(
+            agreeing, trials, chance if len(moved) else dated_chance
+        )
     else:
         related = 2 * agreeing >= trials
 
-    redated = alike & pairs["moved"].to_numpy()
-    if redated.any() and (related or beyond_chance(int(redated.sum()), int(pairs["moved"].sum()), chance)):
+    redated = alike & is_redated
+    if redated.any() and (related or _beyond_chance(int(redated.sum()), int(is_redated.sum()), chance)):
         first = pairs.filter(redated).sort("row").row(0, named=True)
         count = len(moved) if redated.sum() == MAX_COMPARED else int(redated.sum())
-        return Verdict(
-            conflict=f"it gives other months than {theirs.source.name} to {count:,} of the same {ours.dataset.kind}. "
-            f"Id {first['id']} is of {first['month']:%Y-%m} here, and of {first['month_right']:%Y-%m} there. Correct "
-            f"the dates, or if this file is right, first run: loanforest unload {theirs.source.id}"
-        )
-    if alias := _revised_column(comparer, left.filter(~alike), right.filter(~alike), undated):
+        return _redated(ours, theirs, count, f"Id {first['id']}", first["month"], first["month_right"])
+    if alias := _revised_column(comparer, left.filter(~alike), right.filter(~alike), shared):
         name, example = comparer.columns[alias].name, left["id"].filter(left[alias] != right[alias]).min()
         return Verdict(
             conflict=f"it has the same {ours.dataset.kind} as {theirs.source.name}, but with other values of {name}, "
@@ -69,6 +119,11 @@ def compare_ids(ours: Original, our_ids: pl.DataFrame, theirs: Original) -> Verd
             f"profile. If this file is to replace the other, first run: loanforest unload {theirs.source.id}"
         )
     return Verdict(renumbered=not related, reused=len(moved) * related)
+
+
+def _beyond_chance(matches: int, trials: int, chance: float) -> bool:
+    """Whether so many of `trials` pairs agree that they can be trusted, if one pair agrees by `chance`."""
+    return trials * chance <= MAX_FALSE_SHARE * matches or (matches == trials and chance**matches <= MAX_P_VALUE)
 
 
 def _facts(comparer: Comparer, original: Original, rows: pl.Series) -> pl.DataFrame:
