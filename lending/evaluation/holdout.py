@@ -16,6 +16,7 @@ HELD_OUT_MONTHS = 6
 # With fewer rows than these, a holdout by time says less than cross-validation does.
 MIN_TRAIN_ROWS, MIN_TEST_ROWS = 1000, 400
 MIN_OF_EACH_OUTCOME = 30
+RECENT_ROWS = 3000
 
 
 class Selection:
@@ -90,7 +91,10 @@ class Selection:
 
     def _divided(self, first: date) -> tuple[pl.DataFrame, pl.DataFrame]:
         assert self.month is not None
-        return self.rows.filter(self.month < first), self.rows.filter(self.month >= first)
+        tested = self.rows.select(self.month >= first).to_series()
+        if tested.is_sorted() and not tested.has_nulls():  # as the store gives them: slices take no memory
+            return self.rows.head(n_train := int((~tested).sum())), self.rows.slice(n_train)
+        return self.rows.filter(~tested), self.rows.filter(tested)
 
     def _first_held_out(self, min_train: float, min_test: float, label: str | None = None) -> date | None:
         """Six months are held out: fewer if they would be most of the rows, and more if they are stragglers."""
@@ -115,7 +119,12 @@ def _enough(counts: np.ndarray, min_rows: float) -> bool:
     return bool(counts[0] >= min_rows and (counts[1:] >= MIN_OF_EACH_OUTCOME).all())
 
 
-def recency(dates: pl.Series, half_life: float) -> np.ndarray:
-    """A weight for each row: 1 in the latest month, halving with every `half_life` months of age. 1 without a date."""
+def recency(dates: pl.Series, half_life: int) -> np.ndarray:
+    """A weight for each row: 1 in the latest month, halving with every `half_life` months of age. 1 without a date.
+
+    Where rows are few, the half-life stretches to take in RECENT_ROWS of them.
+    """
     month = months.number(pl.first())
-    return dates.to_frame().select((0.5 ** ((month.max() - month) / half_life)).fill_null(1)).to_series().to_numpy()
+    age = month.max() - month
+    stretched = (age.bottom_k(RECENT_ROWS).max() + 1).clip(lower_bound=half_life)
+    return dates.to_frame().select((0.5 ** (age / stretched)).fill_null(1)).to_series().to_numpy()

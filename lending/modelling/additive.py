@@ -1,75 +1,75 @@
-"""Ordinal logistic regression with a free-form curve for each input.
+"""The blend's additive member: logistic regression with a monotone or free curve for each input.
 
-Each input is cut at its quantiles into ramps, so the regression can bend it into any piecewise-linear curve. After
-fitting, the ramps are summed back into that curve, and scoring is one interpolation for each input. A curve is flat
-beyond its ends, so an extreme value cannot run away with the answer.
+For grades the curves are fitted to the grade as a share of the scale. Ordinal logistic regression then places the
+thresholds between grades along their sum, and the answer is the expected grade.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
 import ml
-from loanforest.lending.modelling.curves import heights_at
+from loanforest.lending.modelling import glm
+from loanforest.lending.modelling.curves import Curves, Ramps, knots
+from loanforest.lending.modelling.learner import Dataset
 
-MOST_ROWS = 60_000  # a few hundred weights gain little from more, and the ramps take memory
-_TAILS = [0.002, 0.01, 0.03, 0.97, 0.99, 0.998]
+# A few hundred weights gain little from more rows than this allows, and the cost grows with their square.
+MAX_RAMPS, MAX_CELLS = 256, 6_000_000
+RIDGE = 10.0  # where the answers are all noise; less as the inputs explain them
+MAX_PIECES = 16
+THRESHOLD_ROWS = 10_000
 
 
 @dataclass(frozen=True)
 class Additive:
-    knots: list[np.ndarray]
-    heights: list[np.ndarray]
-    unknown: np.ndarray  # each curve's height for a missing value
-    thresholds: np.ndarray
-    classes: np.ndarray
+    curves: Curves
+    thresholds: np.ndarray = field(default_factory=lambda: np.empty(0))  # without any, the score is the curves' sum
+    classes: np.ndarray = field(default_factory=lambda: np.empty(0))
 
-    @classmethod
-    def fit(cls, X: np.ndarray, y: np.ndarray, pieces: int, alpha: float, weight: np.ndarray | None = None) -> Self:
-        if len(X) > MOST_ROWS:
-            rows = np.random.default_rng(0).choice(len(X), MOST_ROWS, replace=False)
-            X, y, weight = X[rows], y[rows], None if weight is None else weight[rows]
-        knots = [_knots(column, pieces) for column in X.T]
-        blocks = [_ramps(column, at) for column, at in zip(X.T, knots, strict=True)]
-        regression = ml.OrdinalLogisticRegression(alpha, tol=1e-5).fit(np.vstack(blocks).T, y, weight)
-
-        heights, unknown = [], []
-        slopes = np.split(regression.coef_, np.cumsum([len(block) for block in blocks])[:-1])
-        for column, at, block, slope in zip(X.T, knots, blocks, slopes, strict=True):
-            heights.append(np.concatenate([[0], np.cumsum(slope[: len(at) - 1])]))
-            missing = np.isnan(column)
-            unknown.append((slope @ (block[:, missing] if missing.any() else block)).mean())
-        return cls(knots, heights, np.array(unknown), regression.thresholds_, regression.classes_.astype(np.float64))
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        """The expected class. With classes 0 and 1, that is the probability of 1."""
-        latent = np.zeros(len(X))
-        for height in heights_at(X, self.knots, self.heights, self.unknown):
-            latent += height
-        odds_against, expected = np.exp(-latent), np.full(len(X), self.classes[0])
-        for shift, step in zip(np.exp(self.thresholds), np.diff(self.classes), strict=True):
-            expected += step / (1 + shift * odds_against)
-        return expected
+    def score(self, X: np.ndarray) -> np.ndarray:
+        latent = self.curves.total(X)
+        if not len(self.thresholds):
+            return latent
+        odds_against = np.exp(np.minimum(-latent, 300))[:, None] * np.exp(self.thresholds)
+        odds_against += 1
+        return self.classes[0] + np.einsum("ij,j->i", np.reciprocal(odds_against), np.diff(self.classes))
 
     def to_state(self) -> dict[str, Any]:
-        return asdict(self)
+        return {"curves": self.curves.to_state(), "thresholds": self.thresholds, "classes": self.classes}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(Curves(**state["curves"]), state["thresholds"], state["classes"])
 
 
-def _knots(column: np.ndarray, pieces: int) -> np.ndarray:
-    known = column[~np.isnan(column)].astype(np.float64)
-    if not len(known):
-        return np.zeros(1)
-    levels = np.concatenate([_TAILS, np.linspace(0, 1, pieces + 1)[1:-1]])
-    return np.unique(np.quantile(np.sort(known), levels, method="nearest"))
+class AdditiveFitter:
+    """Builds the ramps once for all folds. `explained` is the share of y's variance that a first model explained."""
 
+    def __init__(self, data: Dataset, directions: np.ndarray, importances: np.ndarray, explained: float) -> None:
+        pieces = int(min(MAX_PIECES, round(4 / np.sqrt(1 - explained))))
+        ranked, sample = np.argsort(-importances, kind="stable"), data.X[:: -(-len(data.X) // 5000)]
+        sizes = np.cumsum([len(knots(sample[:, j], pieces)) - 1 for j in ranked])
+        columns = np.sort(ranked[sizes <= MAX_RAMPS])
+        n_rows = MAX_CELLS // max(1, min(MAX_RAMPS, sizes[-1]))
+        self._rows = np.sort(np.random.default_rng(0).permutation(len(data.X))[:n_rows])
+        self._ramps = Ramps(np.asfortranarray(data.X[self._rows]), columns.tolist(), directions, pieces)
+        self._y, self._is_grade = data.y[self._rows], data.link == "identity"
+        self._share = (self._y - 0.5) / data.y.max() if self._is_grade else self._y
+        mean = self._share.mean()
+        self._ridge = RIDGE * (1 - explained) * self._share.var() / (mean * (1 - mean)) + 1e-3
 
-def _ramps(column: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """One row for each piece, rising from 0 to 1 across it, and a last row that marks missing values, if any."""
-    missing = np.isnan(column)
-    ramps = ((column - knots[:-1, None]) / np.diff(knots)[:, None]).clip(0, 1).astype(np.float32)
-    if not missing.any():
-        return ramps
-    # A missing value starts from the average, so that a handful of them are not taken for the lowest value.
-    ramps[:, missing] = ramps[:, ~missing].sum(axis=1, keepdims=True) / max(1, (~missing).sum())
-    return np.vstack([ramps, missing])
+    def fit(self, weight: np.ndarray) -> Additive:
+        """`weight` has one entry for each of the dataset's rows, and is 0 for those held out."""
+        weight, design = weight[self._rows], self._ramps.design
+        intercept, slopes = glm.fit(design, self._share, weight, "logit", self._ridge, self._ramps.bounded)
+        if not self._is_grade:
+            return Additive(self._ramps.curves(intercept, slopes))
+        rows = np.flatnonzero(weight)
+        rows = rows[:: -(-len(rows) // THRESHOLD_ROWS)]
+        latent, y = design[rows] @ slopes, self._y[rows]
+        if np.ptp(y) == 0:
+            return Additive(self._ramps.curves(y[0], 0 * slopes))
+        ordinal = ml.OrdinalLogisticRegression(1e-2, tol=1e-5).fit(latent[:, None], y, weight[rows])
+        curves = self._ramps.curves(0, max(0, ordinal.coef_[0]) * slopes)
+        return Additive(curves, ordinal.thresholds_, ordinal.classes_.astype(np.float64))

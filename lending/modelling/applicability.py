@@ -11,7 +11,6 @@ import polars as pl
 from loanforest.lending import months
 from loanforest.lending.modelling import features
 from loanforest.lending.modelling.derived import Values
-from loanforest.lending.modelling.familiar import Familiar as Familiar
 from loanforest.lending.profile import Profile
 from loanforest.lending.reporting.money import money
 

@@ -37,6 +37,13 @@ def inputs(profile: Profile, task: str, known: Known) -> list[str]:
     ]
 
 
+def before_pricing(profile: Profile, task: str) -> list[str]:
+    """Those known before a loan is graded. Whatever the profile says of the grade and the rate, they are not."""
+    pricing = set(profile.names("grade", "grade_group", "rate", "installment"))
+    names = inputs(profile, task, Known.CREDIT_REPORT)
+    return [name for name in names if pricing.isdisjoint(columns_of(profile, [name]))]
+
+
 def label(profile: Profile, name: str) -> str:
     declared = profile.derived.get(name) or profile.columns.get(name)
     return declared.label if declared else name.replace("_", " ").capitalize()

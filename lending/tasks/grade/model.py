@@ -1,7 +1,9 @@
-"""Which sub-grade will this application get? The rate and the instalment follow from it, so they are never inputs."""
+"""Which grade will this application get? The rate and the instalment follow from it, so they are never inputs.
 
-from contextlib import suppress
-from dataclasses import dataclass
+A row with nothing but what the borrower's form asks is answered by a second model, which was fitted on just that.
+"""
+
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Self
 
@@ -9,179 +11,170 @@ import numpy as np
 import polars as pl
 
 from loanforest.lending import store
-from loanforest.lending.errors import NotEnoughData
-from loanforest.lending.evaluation import assessment, importance, metrics, plots
-from loanforest.lending.evaluation.holdout import Selection
-from loanforest.lending.lendingclub import LENDING_CLUB
-from loanforest.lending.modelling import engines, features
-from loanforest.lending.modelling.engines import Engine
-from loanforest.lending.modelling.familiar import Familiar
-from loanforest.lending.profile import Known, Profile
-from loanforest.lending.reporting.charts import Section, Table
-from loanforest.lending.reporting.reports import Report
-from loanforest.lending.tasks.base import Model, Options
+from loanforest.lending.evaluation import assessment, metrics, plots
+from loanforest.lending.evaluation.assessment import MONTH, TARGET, Findings
+from loanforest.lending.evaluation.holdout import Selection, recency
+from loanforest.lending.modelling import features, fitting
+from loanforest.lending.modelling.applicability import DATE_ROLES, Domain
+from loanforest.lending.modelling.derived import Values
+from loanforest.lending.modelling.features import Encoder
+from loanforest.lending.modelling.fitting import Problem, Trial
+from loanforest.lending.profile import SNAPSHOT, Known, Profile
+from loanforest.lending.reporting.reports import Metric, Report
+from loanforest.lending.tasks import trials
+from loanforest.lending.tasks.base import Options
 from loanforest.lending.tasks.grade.pricing import Pricing
-from loanforest.lending.tasks.grade.stack import Stack, grade_index, recent
-from loanforest.models.columns import COLUMNS, SUB_GRADES, Moment
+from loanforest.lending.tasks.pipeline_model import PipelineModel, describe_loans, required_of
 
-FEATURES = [*features.inputs(LENDING_CLUB, "grade", Known.CREDIT_REPORT), "issued"]
-LEAST_ROWS = 300
-CREDIT_REPORT = [name for name, column in COLUMNS.items() if column.moment is Moment.CREDIT_REPORT]
-
-# A model that leans on an input guesses badly without it, so the two common gaps have models of their own.
-STACKS: dict[str, dict[str, Any]] = {
-    "full": {"names": FEATURES, "trees": 50, "leaf": 10},
-    "typed": {
-        "names": ["amount", "term", "income", "dti", "credit_score", "amount_to_income", "issued"],
-        "trees": 30,
-        "leaf": 30,
-    },
-    "no_score": {"names": [name for name in FEATURES if name != "credit_score"], "trees": 30, "leaf": 30},
-}
+HALF_LIFE = 3  # months: grading drifts quickly
+MIN_WEIGHT = 0.01
+TOO_OLD = "So old that they carry no weight, as grading drifts"
 
 
-@dataclass
-class GradeModel(Model):
+@dataclass(eq=False)
+class GradeModel(PipelineModel):
     task = "grade"
-    required = ("amount", "term", "income", "dti")
     outputs = ("sub_grade", "grade_index")
 
-    stacks: dict[str, Stack]
     pricing: Pricing
-    familiar: Familiar
-    report: Report
+
+    @classmethod
+    def select(cls, profile: Profile, rows: pl.DataFrame, as_of: date | None = None) -> Selection:
+        index = features.values(profile, rows, profile.names("grade")).to_series().cast(pl.Int64)
+        rows = rows.with_columns(index.alias(TARGET), assessment.month_of(profile, rows).alias(MONTH))
+        selection = Selection(profile, "grade", rows, pl.col(MONTH))
+        selection.keep_issued_by(as_of)
+        selection.keep(pl.col(TARGET).is_not_null(), "No grade")
+        return selection
 
     @classmethod
     def train(cls, options: Options) -> Self:
-        selection = select(options.as_of)
-        earlier, later = selection.split(LEAST_ROWS)
-        if min(part["sub_grade"].n_unique() for part in (recent(earlier)[0], later)) < 2:
-            raise selection.too_little("every loan has the same sub-grade")
-        findings, pricing = _judge(earlier, later, options.engine)
-        stacks = {name: Stack.fit(selection.rows, engine=options.engine, **STACKS[name]) for name in STACKS}
+        profile = options.profile
+        asked, split = _read(profile, options.as_of)
+        rows = split.selection.rows
+        encoder = trials.encoder_for(split.selection, asked)
+        on_form = _on_form(profile, encoder.features)
+        trial = form = split.run(_problem(encoder), options, "blend")
+        if on_form:
+            form = split.run(_problem(Encoder.fit(profile, rows, on_form)), options, "blend")
+        covered = _covered(split, form, options)
+        findings = _findings(split, trial, form, covered)
+        model = cls(
+            profile,
+            split.report(profile.roles["grade"].label, trial, asked, findings),
+            pipelines=[trial.pipeline, form.pipeline] if on_form else [trial.pipeline],
+            switch=[name for name in encoder.columns if name not in form.pipeline.encoder.columns],
+            required=required_of(profile, encoder.features),
+            domain=Domain.fit(profile, rows, encoder.columns),
+            average=float(rows[TARGET].to_numpy().mean()),
+            pricing=replace(Pricing.fit(profile, form.predicted, split.test), coverage=float(covered.mean())),
+            **describe_loans(profile, rows, encoder.features),
+        )
+        model.held_out = split.held_out(trial)
+        return model
 
-        weighed = recent(selection.rows)[0]
-        selection.count("So old that they carry no weight, as grading drifts", len(selection.rows) - len(weighed))
-        selection.rows = weighed
-        report = assessment.report(LENDING_CLUB, "Sub-grade", selection, recent(earlier)[0], later, FEATURES, findings)
-        return cls(stacks, pricing, Familiar.fit(weighed, stacks["full"].encoder.columns), report)
-
-    @property
-    def columns(self) -> list[str]:
-        return self.stacks["full"].encoder.columns
-
-    def predict(self, frame: pl.DataFrame) -> pl.DataFrame:
-        def any_known(names: list[str]) -> np.ndarray:
-            known = [pl.col(name).is_not_null() for name in names if name in frame.columns]
-            return frame.select(pl.any_horizontal(pl.repeat(False, pl.len()), *known)).to_series().to_numpy()
-
-        scored, reported = any_known(["credit_score"]), any_known(CREDIT_REPORT)
-        index = np.empty(len(frame))
-        for name, rows in {"full": scored & reported, "typed": scored & ~reported, "no_score": ~scored}.items():
-            if rows.any():
-                index[rows] = self.stacks[name].predict(frame.filter(rows))
-        sub_grade = pl.Series(SUB_GRADES).gather(np.rint(index).astype(int) - 1)
-        return pl.DataFrame({"sub_grade": sub_grade, "grade_index": index, "note": self.familiar.notes(frame)})
+    def predict_one(self, values: Values) -> dict[str, Any]:
+        index = self.answer(values)
+        return {"sub_grade": self.profile.grades[round(index) - 1], "grade_index": index, "note": self.note(values)}
 
     def to_state(self) -> dict[str, Any]:
-        stacks = {name: stack.to_state() for name, stack in self.stacks.items()}
-        return {"stacks": stacks, "pricing": self.pricing.to_state(), "familiar": self.familiar.to_state()}
+        return super().to_state() | {"pricing": self.pricing.to_state()}
 
     @classmethod
     def from_state(cls, profile: Profile, state: dict[str, Any], report: Report) -> Self:
-        stacks = {name: Stack.from_state(state["stacks"][name]) for name in STACKS}
-        return cls(stacks, Pricing(**state["pricing"]), Familiar(**state["familiar"]), report)
+        return super().from_state(profile, state | {"pricing": Pricing(**state["pricing"])}, report)
+
+    def _outputs(self, answers: np.ndarray) -> dict[str, Any]:
+        grades = pl.Series(self.profile.grades).gather(np.rint(answers).astype(np.int64) - 1)
+        return {"sub_grade": grades, "grade_index": answers}
 
 
-def select(as_of: date | None) -> Selection:
-    selection = Selection(
-        LENDING_CLUB,
-        "grade",
-        store.loans(LENDING_CLUB, [*features.columns_of(LENDING_CLUB, FEATURES), "sub_grade", "rate"]),
-    )
-    selection.keep_issued_by(as_of)
-    selection.keep_complete((*GradeModel.required, "sub_grade"))
-    return selection
+def _read(profile: Profile, as_of: date | None) -> tuple[list[str], trials.Split]:
+    """The month is an input, so that the model can tell the latest rules from older ones."""
+    if not profile.has("grade"):
+        raise trials.lacking("grade", "no column has the role grade.")
+    asked = features.before_pricing(profile, "grade")
+    columns = dict.fromkeys([*features.columns_of(profile, asked), *assessment.document_columns(profile), SNAPSHOT])
+    selection = GradeModel.select(profile, store.loans(profile, list(columns)), as_of)
+    every = selection.rows
+    selection.keep(pl.lit(pl.Series(recency(every[MONTH], HALF_LIFE) > MIN_WEIGHT)), TOO_OLD)
+    split = trials.Split.of(selection, "loans of two or more grades")
+    if split.by_time:  # when the held-out months began, older loans still had weight
+        split = replace(split, train=_training_rows(every.filter(pl.col(MONTH) < split.test[MONTH].min()))[0])
+    dates = [name for name in profile.names(*DATE_ROLES) if 2 * every[name].count() > len(every)]
+    return asked + dates[:1], split
 
 
-def _judge(earlier: pl.DataFrame, later: pl.DataFrame, engine: Engine) -> tuple[assessment.Findings, Pricing]:
-    full, typed = (Stack.fit(earlier, engine=engine, **STACKS[name]) for name in ("full", "typed"))
-    known, weight = recent(earlier)
-    X, y, X_later, truth = (
-        full.encoder.transform(known),
-        grade_index(known),
-        full.encoder.transform(later),
-        grade_index(later),
-    )
-    settings = {"n_estimators": 50, "max_features": 0.4, **engines.sized(len(X), leaf=5)}
-    forest = engines.grow("RandomForestRegressor", engine, X, y, "Grade", weight, **settings)
-    served, from_form = full.predict(later), typed.predict(later)
-    opinions = {
-        "Regression forest (mean of the trees, rounded)": np.rint(forest.predict(X_later)),
-        "Ordinal logistic regression": full.additive.predict(X_later),
-        "Both combined (served)": served,
-        "Both combined, from the borrower's form alone": from_form,
-    }
+def _training_rows(loans: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
+    weight = recency(loans[MONTH], HALF_LIFE)
+    counts = weight > MIN_WEIGHT
+    return loans if counts.all() else loans.filter(counts), weight[counts]
 
-    before, after = (
-        features.values(LENDING_CLUB, part, ["credit_score"]).fill_null(0).to_series().to_numpy()
-        for part in (known, later)
-    )
-    baseline = metrics.group_means(before, y, after)
-    baseline_r2 = metrics.r_squared(truth, baseline)[0]
+
+def _problem(encoder: Encoder) -> Problem:
+    return Problem("Grade", encoder, TARGET, "identity", 1, _training_rows)
+
+
+def _on_form(profile: Profile, names: list[str]) -> list[str]:
+    """The features that the borrower's form gives, with the month; none if that is no model of its own."""
+    dates = set(profile.names(*DATE_ROLES))
+    given = {name for name, column in profile.columns.items() if column.ask or column.from_form} | dates
+    found = [name for name in names if given.issuperset(features.columns_of(profile, [name]))]
+    return found if len(found) < len(names) and set(found) - dates else []
+
+
+def _covered(split: trials.Split, form: Trial, options: Options) -> np.ndarray:
+    """Whether each test loan is within a range that was set without it: where possible, before its month."""
+    profile, predicted, truth = options.profile, form.predicted, split.truth
+    if split.by_time and (rehearsal := Selection(profile, "grade", split.train, pl.col(MONTH)).holdout(TARGET)):
+        trial = fitting.hold_out(_problem(form.pipeline.encoder), *rehearsal, None, "blend", options.engine)
+        return Pricing.fit(profile, trial.predicted, rehearsal[1]).covers(predicted, truth)
+    half, covered = np.arange(len(truth)) % 2 == 0, np.empty(len(truth), bool)
+    for rows in (half, ~half):
+        covered[rows] = Pricing.fit(profile, predicted[~rows], split.test.filter(~rows)).covers(predicted[rows], truth[rows])
+    return covered
+
+
+def _findings(split: trials.Split, trial: Trial, form: Trial, covered: np.ndarray) -> Findings:
+    profile, truth, served = split.selection.profile, split.truth, trial.predicted
+    baseline, label = split.baseline(trial, ("score",))
+
+    def r2(label: str, predicted: np.ndarray) -> Metric:
+        simple = metrics.r_squared(truth, baseline)[0]
+        return metrics.metric(label, metrics.r_squared(truth, predicted), simple, limits=(-np.inf, 1))
+
+    errors = abs(truth - served)
     figures = {
-        "r2": metrics.metric("R²", metrics.r_squared(truth, served), baseline_r2, limits=(-np.inf, 1)),
-        "r2_borrower": metrics.metric(
-            "R² from what a borrower can type", metrics.r_squared(truth, from_form), baseline_r2, limits=(-np.inf, 1)
-        ),
-        "mean_error": metrics.metric(
-            "Mean error in sub-grades", metrics.mean(abs(truth - served)), abs(truth - baseline).mean()
+        "r2": r2("R²", served),
+        "r2_borrower": r2("R² from what a borrower can type", form.predicted),
+        "mean_error": metrics.metric("Mean error in grades", metrics.mean(errors), abs(truth - baseline).mean()),
+        "range_coverage": metrics.metric(
+            "Loans within the borrower's range", metrics.mean(covered), format="percent", limits=(0, 1)
         ),
     }
-    with suppress(NotEnoughData):
-        covered = _rehearsed_pricing(earlier, engine).covers(from_form, later)
-        figures["range_coverage"] = metrics.metric(
-            "Loans within the borrower's range", metrics.mean(covered), format="percent", limits=(0, 1)
-        )
-    findings = assessment.Findings(
+    if not any(column.ask for column in profile.columns.values()):
+        del figures["r2_borrower"]
+    cells = {
+        name: [f"{metrics.r_squared(truth, each)[0]:z.3f}", f"{abs(truth - each).mean():.2f}"]
+        for name, each in trial.predictions.items()
+    }
+    return Findings(
         metrics=figures,
-        baseline="the earlier mean sub-grade"
-        + (" of the applicant's score band" if before.any() and after.any() else ", as the loans have no scores"),
-        importances=importance.importances(
-            LENDING_CLUB, full.encoder.features, full.encoder.by_feature(forest.feature_importances_)
-        ),
-        verdict=f"On months that it had not seen, the model scores {metrics.against_baseline(figures['r2'])}, and "
-        f"misses by {figures['mean_error']['value']:.1f} sub-grades on average.{_lean(served - truth)}",
+        baseline=f"the mean grade of training rows that are alike in one input ({label})",
+        importances=trials.importances(profile, trial),
+        verdict=f"On rows that it had not seen, the model scores {metrics.against_baseline(figures['r2'])}, and "
+        f"misses by {errors.mean():.1f} of {len(profile.grades)} grades on average.{_lean(served - truth)}",
         sections=[
-            _comparison(truth, opinions),
-            plots.of_grades(LENDING_CLUB, truth, served),
-            *plots.out_of_bag(forest, X, y, "Squared error", "number"),
+            plots.of_grades(profile, truth, served),
+            *trials.comparison(trial, ["R²", "Mean error"], cells, "squared error"),
+            *trials.unused(profile, trial.pipeline.encoder.left_out),
         ],
     )
-    return findings, Pricing.fit(from_form, later)
-
-
-def _rehearsed_pricing(earlier: pl.DataFrame, engine: Engine) -> Pricing:
-    """The range as it would have been set before the held-out months, so that they can measure its coverage."""
-    selection = Selection(LENDING_CLUB, "grade", earlier)
-    first, second = selection.split(LEAST_ROWS // 2)
-    if recent(first)[0]["sub_grade"].n_unique() < 2:
-        raise selection.too_little("every loan has the same sub-grade")
-    return Pricing.fit(Stack.fit(first, engine=engine, **STACKS["typed"]).predict(second), second)
 
 
 def _lean(errors: np.ndarray) -> str:
-    if abs(errors.mean()) < 0.25:
+    mean, standard_error = metrics.mean(errors)
+    if abs(mean) < max(0.25, 3 * standard_error):
         return ""
-    side = "worse" if errors.mean() > 0 else "better"
-    return f" It expected sub-grades {abs(errors.mean()):.1f} {side} than were given: the grading rules had moved."
-
-
-def _comparison(truth: np.ndarray, opinions: dict[str, np.ndarray]) -> Section:
-    rows = [
-        [name, f"{metrics.r_squared(truth, opinion)[0]:.3f}", f"{abs(truth - opinion).mean():.2f}"]
-        for name, opinion in opinions.items()
-    ]
-    return Section(
-        title="The models compared", tables=[Table(title="", columns=["Model", "R²", "Mean error"], rows=rows)]
-    )
+    side = "worse" if mean > 0 else "better"
+    return f" It expected grades {abs(mean):.1f} {side} than were given, as it would if the grading rules had moved."

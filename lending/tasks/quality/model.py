@@ -1,155 +1,86 @@
-"""Will this loan be charged off? Answered from the listing alone, by a blend of an additive model and a forest."""
+"""Will this loan default? A row with no grade or rate is answered by a second model, which never saw either."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import date
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from loanforest.lending import months, store
-from loanforest.lending.evaluation import assessment, importance, metrics, plots
+from loanforest.lending import store
+from loanforest.lending.errors import NotEnoughData
+from loanforest.lending.evaluation import assessment, metrics
+from loanforest.lending.evaluation.assessment import TARGET
 from loanforest.lending.evaluation.holdout import Selection
-from loanforest.lending.lendingclub import LENDING_CLUB
-from loanforest.lending.modelling import engines, features
-from loanforest.lending.modelling.additive import Additive
-from loanforest.lending.modelling.engines import Engine
-from loanforest.lending.modelling.familiar import Familiar
+from loanforest.lending.modelling import features
+from loanforest.lending.modelling.applicability import Domain
 from loanforest.lending.modelling.features import Encoder
-from loanforest.lending.profile import Known, Profile
-from loanforest.lending.reporting.charts import Section, Table
-from loanforest.lending.reporting.reports import Report
-from loanforest.lending.tasks.base import Model, Options
-from loanforest.models.columns import ENDED
-from ml.predictor import Predictor
+from loanforest.lending.modelling.fitting import Problem
+from loanforest.lending.profile import SNAPSHOT, Known, Profile
+from loanforest.lending.tasks import trials
+from loanforest.lending.tasks.base import Options
+from loanforest.lending.tasks.pipeline_model import PipelineModel, describe_loans, required_of
+from loanforest.lending.tasks.quality import outcomes
 
-FEATURES = features.inputs(LENDING_CLUB, "quality", Known.PRICING)
-LEAST_ROWS = 300
-TREES = 100
-FOREST_SHARE = 0.4
-SERVED = "Both blended (served)"
+_SOONER = "To judge younger loans on a fixed window, set `outcome_months` in profile.toml."
 
 
-@dataclass(frozen=True)
-class Blend:
-    encoder: Encoder
-    additive: Additive
-    forest: Any
-
-    @classmethod
-    def fit(cls, loans: pl.DataFrame, engine: Engine) -> Self:
-        encoder = Encoder.fit(LENDING_CLUB, loans, FEATURES)
-        X, y = encoder.transform(loans), loans["charged_off"].to_numpy()
-        settings = {
-            "n_estimators": TREES,
-            "max_features": 0.1,
-            **engines.sized(len(X), leaf=25 if len(X) < 100_000 else 100),
-        }
-        forest = engines.grow("RandomForestClassifier", engine, X, y, "Quality", **settings)
-        return cls(encoder, Additive.fit(X, y, pieces=4, alpha=10), forest)
-
-    def opinions(self, frame: pl.DataFrame) -> dict[str, np.ndarray]:
-        X = self.encoder.transform(frame)
-        additive, forest = self.additive.predict(X), self.forest.predict_proba(X)[:, 1]
-        blend = (1 - FOREST_SHARE) * additive + FOREST_SHARE * forest
-        return {"Random forest": forest, "Additive logistic regression": additive, SERVED: blend}
-
-
-@dataclass
-class QualityModel(Model):
+class QualityModel(PipelineModel):
     task = "quality"
-    required = ("amount", "term", "income", "dti", "rate")
     outputs = ("charge_off_probability",)
 
-    blend: Blend
-    familiar: Familiar
-    report: Report
+    @classmethod
+    def select(cls, profile: Profile, rows: pl.DataFrame, as_of: date | None = None) -> Selection:
+        return outcomes.select(profile, rows, as_of)
 
     @classmethod
     def train(cls, options: Options) -> Self:
-        selection = select(options.as_of)
-        earlier, later = selection.split(LEAST_ROWS)
-        findings = _judge(earlier, later, options.engine)
-        blend = Blend.fit(selection.rows, options.engine)
-        report = assessment.report(LENDING_CLUB, "Charge-off", selection, earlier, later, FEATURES, findings)
-        return cls(blend, Familiar.fit(selection.rows, blend.encoder.columns), report)
+        profile = options.profile
+        asked = features.inputs(profile, "quality", Known.PRICING)
+        split = _split(profile, asked, options.as_of)
+        rows, encoder = split.selection.rows, trials.encoder_for(split.selection, asked)
+        switch = [name for name in profile.names("grade", "rate") if name in encoder.columns]
+        early = [name for name in features.before_pricing(profile, "quality") if name in encoder.features]
 
-    @property
-    def columns(self) -> list[str]:
-        return self.blend.encoder.columns
-
-    def predict(self, frame: pl.DataFrame) -> pl.DataFrame:
-        probability = self.blend.opinions(frame)[SERVED]
-        return pl.DataFrame({"charge_off_probability": probability, "note": self.familiar.notes(frame)})
-
-    def to_state(self) -> dict[str, Any]:
-        return {name: part.to_state() for name, part in {**vars(self.blend), "familiar": self.familiar}.items()}
-
-    @classmethod
-    def from_state(cls, profile: Profile, state: dict[str, Any], report: Report) -> Self:
-        blend = Blend(
-            Encoder.from_state(LENDING_CLUB, state["encoder"]),
-            Additive(**state["additive"]),
-            Predictor.from_state(state["forest"]),
+        pipelines, figures = [], {}
+        if switch and early:
+            trial = split.run(_problem(Encoder.fit(profile, rows, early)), options, options.model)
+            pipelines = [trial.pipeline]
+            auc = metrics.auc(split.truth, trial.predicted)
+            figures = {"auc_before_pricing": metrics.metric("AUC before pricing", auc, limits=(0, 1))}
+            del trial
+        trial, average = split.run(_problem(encoder), options, options.model), float(rows[TARGET].to_numpy().mean())
+        names = ("Defaulted", "Did not default" if profile.outcome_months else "Repaid")
+        findings = trials.of_probabilities(split, trial, ("grade", "rate"), "default rate", names, cut=average)
+        sections = findings.sections + trials.unused(profile, encoder.left_out)
+        findings = replace(findings, metrics=findings.metrics | figures, sections=sections)
+        model = cls(
+            profile,
+            split.report("Charge-off", trial, asked, findings),
+            pipelines=[trial.pipeline, *pipelines],
+            switch=switch if pipelines else [],
+            required=required_of(profile, early if pipelines else encoder.features),
+            domain=Domain.fit(profile, rows, encoder.columns),
+            average=average,
+            **describe_loans(profile, rows, encoder.features),
         )
-        return cls(blend, Familiar(**state["familiar"]), report)
+        model.held_out = split.held_out(trial)
+        return model
 
 
-def select(as_of: date | None) -> Selection:
-    """Loans from cohorts that have run their whole term, with `charged_off`.
-
-    In a younger cohort only the early defaults and early repayments have ended, which is not a fair sample.
-    """
-    selection = Selection(
-        LENDING_CLUB,
-        "quality",
-        store.loans(LENDING_CLUB, [*features.columns_of(LENDING_CLUB, FEATURES), "status", "last_payment", "snapshot"]),
-    )
-    selection.keep_issued_by(as_of)
-    selection.keep_complete(QualityModel.required)
-    known_by = months.number(pl.col("snapshot") if as_of is None else pl.min_horizontal("snapshot", pl.lit(as_of)))
-    selection.keep(
-        months.number("issued") + pl.col("term") + months.REPORTING_LAG <= known_by,
-        "Too recent: its cohort had not yet run its whole term",
-    )
-    charged_off = pl.col("status").is_in(["charged_off", "default"])
-    ended = months.number("last_payment") + charged_off * (1 + months.REPORTING_LAG)
-    ended_in_time = pl.lit(True) if as_of is None else (ended <= months.month_number(as_of)).fill_null(True)
-    selection.keep((charged_off | pl.col("status").is_in(ENDED)) & ended_in_time, "Outcome not yet known")
-    selection.rows = selection.rows.with_columns(charged_off=charged_off)
-    return selection
+def _split(profile: Profile, asked: list[str], as_of: date | None) -> trials.Split:
+    if not profile.has("status"):
+        raise trials.lacking("quality", "no column has the role status, which says whether a loan defaulted.")
+    columns = dict.fromkeys([*features.columns_of(profile, asked), *assessment.document_columns(profile), SNAPSHOT])
+    selection = outcomes.select(profile, store.loans(profile, list(columns)), as_of)
+    try:
+        return trials.Split.of(selection, "both repaid and defaulted loans")
+    except NotEnoughData as error:
+        young = any(part["reason"].startswith(("Too recent", "Outcome not")) for part in selection.left_out)
+        if young and not (profile.outcome_months or profile.built_in):
+            raise NotEnoughData(f"{error} {_SOONER}") from None
+        raise
 
 
-def _judge(earlier: pl.DataFrame, later: pl.DataFrame, engine: Engine) -> assessment.Findings:
-    blend = Blend.fit(earlier, engine)
-    known, truth = earlier["charged_off"].to_numpy(), later["charged_off"].to_numpy()
-    opinions = blend.opinions(later)
-    by_grade = "sub_grade" in blend.encoder.features
-    group = (
-        pl.col("sub_grade").cast(pl.Enum(LENDING_CLUB.grades)).to_physical() + 1
-        if by_grade
-        else pl.col("rate").round(0)
-    )
-    before, after = (part.select(group.fill_null(0)).to_series().to_numpy() for part in (earlier, later))
-    baseline = metrics.group_means(before, known, after)
-    figures = metrics.of_probabilities(truth, opinions[SERVED], baseline)
-    rows = [
-        [name, f"{metrics.auc(truth, opinion)[0]:.3f}", f"{metrics.log_loss(truth, opinion)[0]:.4f}"]
-        for name, opinion in opinions.items()
-    ]
-    encoder = blend.encoder
-    return assessment.Findings(
-        metrics=figures,
-        baseline=f"the earlier charge-off rate of the loan's {'sub-grade' if by_grade else 'interest rate'}",
-        importances=importance.importances(
-            LENDING_CLUB, encoder.features, encoder.by_feature(blend.forest.feature_importances_)
-        ),
-        verdict=metrics.probability_verdict(figures, truth, opinions[SERVED]),
-        sections=[
-            Section(
-                title="The models compared", tables=[Table(title="", columns=["Model", "AUC", "Log loss"], rows=rows)]
-            ),
-            plots.of_probabilities(truth, opinions[SERVED], baseline, ("Charged off", "Repaid"), cut=known.mean()),
-            *plots.out_of_bag(blend.forest, encoder.transform(earlier), known, "Share misclassified", "percent"),
-        ],
-    )
+def _problem(encoder: Encoder) -> Problem:
+    return Problem("Quality", encoder, TARGET, "logit", 1, lambda rows: (rows, np.ones(len(rows))))
