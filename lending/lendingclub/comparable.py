@@ -26,6 +26,9 @@ def keep_comparable(selection: Selection) -> None:
     if selection.month is not None:
         selection.keep((selection.month < FIRST_VANTAGE_MONTH).fill_null(True), _TOO_LATE)
     selection.keep(selection.profile.role("score", selection.rows.columns).is_not_null(), _NO_SCORE)
-    for name, reason in {"dti": "DTI unknown, or 0, which in a rejection mostly means unknown", "amount": "No amount"}.items():
+    for name, reason in {
+        "dti": "DTI unknown, or 0, which in a rejection mostly means unknown",
+        "amount": "No amount",
+    }.items():
         if name in selection.rows.columns:
             selection.keep(pl.col(name) > 0, reason)

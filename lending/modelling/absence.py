@@ -38,7 +38,7 @@ class Correction:
         directions: np.ndarray,
         typical: np.ndarray | None = None,
     ) -> Self:
-        """`absent` marks matrix columns. `directions` has 1 where the score may only rise, -1 where it may only fall."""
+        """`absent` marks matrix columns. `directions` has 1 where the score may only rise, -1 where only fall."""
         X, values = background.X.copy(), (background.typical if typical is None else typical)[absent]
         full = score(X)
         X[:, absent] = values

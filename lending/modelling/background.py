@@ -25,7 +25,7 @@ class Background:
     def fit(
         cls, X: np.ndarray, scores: np.ndarray, weight: np.ndarray | None = None, spans: Iterable[slice] | None = None
     ) -> Self:
-        """`scores` are the model's for X, which the cells should respect. Each of the `spans` of columns stays whole."""
+        """`scores` are the model's for X, which the cells should respect. Each span of columns stays whole."""
         random, order = np.random.default_rng(0), np.argsort(scores, kind="stable")
         size = 2 ** int(np.log2(min(2 * len(X), POOL, max(ROWS, MAX_CELLS // X.shape[1]))))
         reached = np.cumsum(np.ones(len(X)) if weight is None else weight[order])

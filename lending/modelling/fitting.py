@@ -31,7 +31,10 @@ class Problem:
     def dataset(self, rows: pl.DataFrame, keep_blanks: bool = False) -> tuple[Dataset, Unknowns]:
         rows, weight = self.training_rows(rows)
         X, y = self.encoder.transform(rows), rows[self.target].to_numpy().astype(np.float64)
-        data, unknowns = Dataset(self.encoder, X, y, weight / weight.mean(), self.link, self.worse), Unknowns.fit(self.encoder, X)
+        data, unknowns = (
+            Dataset(self.encoder, X, y, weight / weight.mean(), self.link, self.worse),
+            Unknowns.fit(self.encoder, X),
+        )
         return data if keep_blanks else unknowns.filled(data), unknowns
 
 

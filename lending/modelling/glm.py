@@ -71,7 +71,7 @@ def fit(
 
 
 def _minimum(hessian: np.ndarray, linear: np.ndarray, at_least_0: np.ndarray) -> np.ndarray:
-    """The least of x'Hx / 2 - b'x within the bounds, by an active set. In the end none is let go, so it cannot cycle."""
+    """The least of x'Hx / 2 - b'x within the bounds, by an active set, which in the end may only grow."""
     free, attempt = np.ones(len(linear), bool), 0
     while True:
         x = np.zeros(len(linear))

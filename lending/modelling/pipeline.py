@@ -203,7 +203,9 @@ class Pipeline:
         assert self.background
         columns = np.array([source in absent for source in self.encoder.sources])
         directions = self.worse * self.encoder.directions
-        return Correction.fit(self.background, columns, self.learner.score, self.link, directions, self.unknowns.typical)
+        return Correction.fit(
+            self.background, columns, self.learner.score, self.link, directions, self.unknowns.typical
+        )
 
     @cached_property
     def _background_scores(self) -> np.ndarray:

@@ -32,7 +32,7 @@ LARGE = 100_000  # rows, from which boosting takes longer steps, and fits run in
 
 
 class Stacking:
-    """The members, fitted for the first `n_folds` of the `folds`. `scores` has their answers for those folds' `rows`."""
+    """The members, fitted for the first `n_folds` of the `folds`. `scores` are for those folds' `rows`."""
 
     def __init__(self, data: Dataset, engine: Engine, title: str, folds: np.ndarray, n_folds: int) -> None:
         self.engine, self.title = engine, title
@@ -72,7 +72,7 @@ class Stacking:
         return (ForestAlone if name == FOREST else Blend)(self.blanks, 0.0, _joined(self.members, {name: 1.0}))
 
     def out_of_fold(self) -> np.ndarray:
-        """The blend's score for each row, under weights that the other folds chose. Every fold must have been fitted."""
+        """The blend's score for each row, under weights that the other folds chose. It needs every fold fitted."""
         score = np.zeros(len(self.rows))
         for fold in np.unique(self._folds):
             held_out = self._folds == fold
@@ -154,7 +154,9 @@ class Stacking:
         shares = glm.fit(scores, y, weight, data.link, noise * EQUAL_PULL, prior=1 / len(names))[1]
         shares[shares < MIN_WEIGHT * shares.sum()] = 0
         intercept, (slope,) = glm.fit(scores @ shares[:, None], y, weight, data.link, noise * 0.1, prior=1)
-        return intercept, {name: float(slope * share) for name, share in zip(names, shares, strict=True) if slope * share}
+        return intercept, {
+            name: float(slope * share) for name, share in zip(names, shares, strict=True) if slope * share
+        }
 
     def _run(self, fit: Callable[[Any, int], Any], jobs: Sequence[Any], n_rows: int) -> list[Any]:
         cores = count_threads(None)

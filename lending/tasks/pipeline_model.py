@@ -135,7 +135,9 @@ def required_of(profile: Profile, names: Sequence[str]) -> list[str]:
 def describe_loans(profile: Profile, loans: pl.DataFrame, names: Sequence[str]) -> dict[str, Any]:
     """`deciles` and `max_amount_to_income`."""
     named = dict.fromkeys([*names, *features.columns_of(profile, names)])
-    numbers = (features.values(profile, loans, [name]).to_series() for name in named if profile.variable(name).is_number)
+    numbers = (
+        features.values(profile, loans, [name]).to_series() for name in named if profile.variable(name).is_number
+    )
     levels = np.linspace(0, 1, 11)
     deciles = {
         values.name: np.quantile(values.drop_nulls().to_numpy(), levels, method="nearest").astype(np.float64)

@@ -38,7 +38,9 @@ class Split:
         if len(rows) < MIN_ROWS:
             raise selection.too_little(f"it needs {MIN_ROWS} usable rows, and has {len(rows) or 'none'}")
         if (others := len(rows) - int(rows[TARGET].unique_counts().to_numpy().max())) < MIN_OF_EACH_OUTCOME:
-            differ = f"only {others} of its {len(rows):,} usable rows differ from the rest" if others else "has one kind"
+            differ = (
+                f"only {others} of its {len(rows):,} usable rows differ from the rest" if others else "has one kind"
+            )
             raise selection.too_little(f"it needs {outcomes}, and {differ}")
         return cls(selection, *(selection.holdout(TARGET) or (rows, rows)))
 
@@ -91,7 +93,7 @@ def encoder_for(selection: Selection, names: list[str], rows: pl.DataFrame | Non
     if not set(encoder.features) - set(selection.profile.names("issued", "applied", "listed")):
         raise lacking(
             selection.task,
-            'none of the inputs that it may use has values. In profile.toml, check each column\'s `use` and `known`.',
+            "none of the inputs that it may use has values. In profile.toml, check each column's `use` and `known`.",
         )
     return encoder
 
@@ -107,7 +109,11 @@ def of_probabilities(
     truth, (baseline, label) = split.truth, split.baseline(trial, roles)
     figures = metrics.of_probabilities(truth, trial.predicted, baseline)
     cells = {
-        name: [f"{metrics.auc(truth, p)[0]:.3f}", f"{metrics.log_loss(truth, p)[0]:.4f}", f"{np.mean((truth - p) ** 2):.4f}"]
+        name: [
+            f"{metrics.auc(truth, p)[0]:.3f}",
+            f"{metrics.log_loss(truth, p)[0]:.4f}",
+            f"{np.mean((truth - p) ** 2):.4f}",
+        ]
         for name, p in trial.predictions.items()
     }
     return Findings(

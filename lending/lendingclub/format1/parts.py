@@ -43,7 +43,9 @@ def additive(old: dict[str, Any]) -> dict[str, Any]:
 def typical(old_encoder: dict[str, Any], old_additive: dict[str, Any]) -> np.ndarray:
     """Each curve's middle knot stands for the median, and its last for the latest month. No category is typical."""
     places = zip(old_encoder["feature_names"], old_additive["knots"], strict=True)
-    return np.array([0 if "=" in name else at[-1 if name == "month_number" else (len(at) - 1) // 2] for name, at in places])
+    return np.array(
+        [0 if "=" in name else at[-1 if name == "month_number" else (len(at) - 1) // 2] for name, at in places]
+    )
 
 
 def log_odds(chance: np.ndarray) -> np.ndarray:

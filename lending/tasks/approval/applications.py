@@ -38,7 +38,9 @@ def read(profile: Profile, as_of: date | None) -> tuple[Selection, dict[str, str
         raise lacking("approval", "it compares loans with rejections, and no column has the role decision.")
     if not store.summary(profile)["rejections"]:
         raise lacking("approval", "it compares loans with rejections, and no rejections are loaded.")
-    columns = list(dict.fromkeys([*features.columns_of(profile, inputs(profile)), *assessment.document_columns(profile)]))
+    columns = list(
+        dict.fromkeys([*features.columns_of(profile, inputs(profile)), *assessment.document_columns(profile)])
+    )
     loans = store.loans(profile, [name for name in columns if profile.columns[name].known is not Known.OUTCOME])
     columns = [name for name in loans.columns if name in (profile.rejections or loans.columns)]
     rejections, unread = (
@@ -102,7 +104,9 @@ def _one_sided(selection: Selection, names: Sequence[str]) -> dict[str, str]:
         loans, rejections = (known.filter(side).to_numpy().mean() for side in (approved, ~approved))
         least, most = sorted((loans, rejections))
         if least < most * (MIN_FILLED_IN_TWO_FILES if profile.rejections else MIN_FILLED):
-            found[name] = f"{loans:.0%} of loans have it and {rejections:.0%} of rejections, which gives the answer away"
+            found[name] = (
+                f"{loans:.0%} of loans have it and {rejections:.0%} of rejections, which gives the answer away"
+            )
         elif profile.rejections and name in profile.columns and 1 - least > 10 * (1 - most):
             blanks.append(name)
     for name in blanks:

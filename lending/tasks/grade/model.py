@@ -19,7 +19,7 @@ from loanforest.lending.modelling.applicability import DATE_ROLES, Domain
 from loanforest.lending.modelling.derived import Values
 from loanforest.lending.modelling.features import Encoder
 from loanforest.lending.modelling.fitting import Problem, Trial
-from loanforest.lending.profile import SNAPSHOT, Known, Profile
+from loanforest.lending.profile import SNAPSHOT, Profile
 from loanforest.lending.reporting.reports import Metric, Report
 from loanforest.lending.tasks import trials
 from loanforest.lending.tasks.base import Options
@@ -131,7 +131,9 @@ def _covered(split: trials.Split, form: Trial, options: Options) -> np.ndarray:
         return Pricing.fit(profile, trial.predicted, rehearsal[1]).covers(predicted, truth)
     half, covered = np.arange(len(truth)) % 2 == 0, np.empty(len(truth), bool)
     for rows in (half, ~half):
-        covered[rows] = Pricing.fit(profile, predicted[~rows], split.test.filter(~rows)).covers(predicted[rows], truth[rows])
+        covered[rows] = Pricing.fit(profile, predicted[~rows], split.test.filter(~rows)).covers(
+            predicted[rows], truth[rows]
+        )
     return covered
 
 

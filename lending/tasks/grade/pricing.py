@@ -36,7 +36,9 @@ class Pricing:
         ends = np.maximum.accumulate(levels + tails)  # a better prediction never has a worse end to its range
         dated = assessment.month_of(profile, loans)
         last = dated.drop_nulls().sort().last()
-        rates = _latest_rates(loans.select(TARGET, profile.role("rate", loans.columns), month=dated), len(profile.grades))
+        rates = _latest_rates(
+            loans.select(TARGET, profile.role("rate", loans.columns), month=dated), len(profile.grades)
+        )
         return cls(len(profile.grades), levels[:, 0], ends - levels, rates, last and months.iso(last))
 
     def range(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

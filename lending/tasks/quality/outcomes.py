@@ -48,7 +48,9 @@ def _keep_matured(selection: Selection, term: pl.Expr, ended: pl.Expr, as_of: da
         cohorts = rows.group_by(issued).agg(ended=ended.sum(), loans=pl.len()).sort("month")
         year = cohorts.rolling("month", period="12i").agg(share=pl.col("ended").sum() / pl.col("loans").sum())
         last = year.filter(pl.col("share") >= MIN_ENDED)["month"].max()
-        selection.keep(issued <= pl.lit(last, pl.Int32), "Too recent: over a tenth of its year's loans were still running")
+        selection.keep(
+            issued <= pl.lit(last, pl.Int32), "Too recent: over a tenth of its year's loans were still running"
+        )
         return
     if not window:
         selection.keep(term.is_not_null(), "No term")
