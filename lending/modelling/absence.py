@@ -46,7 +46,7 @@ class Correction:
         with without_library_threads():
             ramps = Ramps(X, _proxies(background, absent, directions, full, partial), directions, PIECES)
             design, bounded = np.column_stack([partial, ramps.design]), np.append(True, ramps.bounded)
-            scale = {"identity": 1, "log": answers.mean(), "logit": (answers * (1 - answers)).mean()}[link]
+            scale = glm.variance(link, answers).mean()
             prior = np.append(1, np.zeros(len(ramps.bounded)))
             intercept, weights = glm.fit(design, answers, np.ones(len(X)), link, RIDGE * scale * len(X), bounded, prior)
         return cls(np.flatnonzero(absent), values, float(weights[0]), ramps.curves(intercept, weights[1:]))

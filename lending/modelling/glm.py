@@ -19,6 +19,11 @@ def inverse(link: Link, score: np.ndarray) -> np.ndarray:
     return np.exp(np.minimum(score, 50)) if link == "log" else 1 / (1 + np.exp(np.minimum(-score, 50)))
 
 
+def variance(link: Link, mean: np.ndarray) -> np.ndarray:
+    """Which is also how fast the mean rises with the score."""
+    return np.ones_like(mean) if link == "identity" else mean if link == "log" else mean * (1 - mean)
+
+
 def losses(link: Link, y: np.ndarray, score: np.ndarray) -> np.ndarray:
     """Each row's negative log-likelihood, up to a constant."""
     if link == "identity":
@@ -55,8 +60,7 @@ def fit(
     score, loss = assess(theta)
     for _ in range(MAX_STEPS):
         mean = inverse(link, score)
-        variance = 1 if link == "identity" else mean if link == "log" else mean * (1 - mean)
-        scaled = design * np.sqrt(weight * variance).astype(X.dtype)[:, None]
+        scaled = design * np.sqrt(weight * variance(link, mean)).astype(X.dtype)[:, None]
         hessian = scaled.T @ scaled + np.diag(ridge)
         gradient = (weight * (mean - y)).astype(X.dtype) @ design + ridge * (theta - centre)
         step, before = _minimum(hessian, hessian @ theta - gradient, at_least_0) - theta, loss

@@ -82,6 +82,7 @@ class Group(NamedTuple):
     X: np.ndarray
     score: Callable[[np.ndarray], np.ndarray]  # of such a matrix
     offset: np.ndarray | float
+    correction: Correction | None = None
 
 
 @dataclass(eq=False)
@@ -151,7 +152,7 @@ class Pipeline:
             full, partial, offset = self._background_scores, self.learner.score(X), 0.0
             for _ in range(4):
                 answers = glm.inverse(self.link, partial + offset)
-                slope = (answers * (1 - answers)).mean() if self.link == "logit" else 1
+                slope = glm.variance(self.link, answers).mean()
                 offset += float(np.clip((glm.inverse(self.link, full) - answers).mean() / slope, -2, 2))
             self.effects[name] = Effect(float(abs(full - partial).mean() / (full.std() or 1)), offset)
         return self.effects[name]
@@ -197,7 +198,7 @@ class Pipeline:
         if not absent:
             return Group(rows, X, self.learner.score, offset)
         correction = self._correction(absent)
-        return Group(rows, correction.fill(X), lambda X: correction.apply(X, self.learner.score(X)), offset)
+        return Group(rows, correction.fill(X), lambda X: correction.apply(X, self.learner.score(X)), offset, correction)
 
     def _fit_correction(self, absent: frozenset[str]) -> Correction:
         assert self.background
