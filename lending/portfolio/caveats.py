@@ -31,7 +31,7 @@ def _some(count: int, total: int) -> str:
 
 
 def about_size(order: Order, summary: Summary) -> list[str]:
-    loans = summary.loans
+    loans, capped = summary.loans, bool(order.max_grade_percent or order.max_state_percent)
     if order.notes_in(order.budget) < ENOUGH_LOANS:
         return [
             f"This budget is too small to diversify: with {loans:,} {'loan' if loans == 1 else 'loans'}, a default or "
@@ -40,8 +40,8 @@ def about_size(order: Order, summary: Summary) -> list[str]:
         ]
     if loans < ENOUGH_LOANS:
         return [
-            f"Only {loans:,} of these listings could be bought, too few to diversify well. Spread the budget over "
-            f"later listings until it holds {ENOUGH_LOANS} loans."
+            f"Only {loans:,} of these listings could be bought{' within the caps' * capped}, too few to diversify "
+            f"well. Spread the budget over later listings until it holds {ENOUGH_LOANS} loans."
         ]
     if loans > summary.listings / 2:
         return [

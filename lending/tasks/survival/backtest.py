@@ -77,6 +77,7 @@ class Holdout:
                     "score": fold.score,
                     "gross": fold.gross,
                     "default_probability": fold.default_probability,
+                    "hazard": fold.hazards.early_hazard(),
                     "shown": Correction.learn(folds, known_at=fold.month - 1).apply(fold.score),
                 }
             ).filter(fold.loans.issued >= start)

@@ -81,6 +81,12 @@ class Hazards:
     def horizon(self) -> int:
         return int(self.term.max(initial=1))
 
+    def early_hazard(self) -> Floats:
+        """The mean monthly default hazard of the first year, by which loans of different terms compare."""
+        months = np.minimum(self.term, 12)
+        cumulative = self.default.up_to(12).cumsum(axis=1)[self.default.row(self.term), months]
+        return self.default_levels.mean(axis=1) * cumulative / months
+
     def under(self, scenario: Scenario) -> "Hazards":
         """The same loans if the scenario begins as they are issued."""
         multipliers, recovery_rate = stress(scenario, self.horizon, self.recovery_rate)

@@ -85,7 +85,7 @@ def findings(test: Forecasts, fit: Fit, out_of_bag: Projection, cutoffs: Floats,
 
 def _metrics(holdout: Holdout, result: Backtest) -> dict[str, Metric]:
     picks, highest_rates, *_ = result["strategies"]
-    loans, risk = holdout.book.histories, holdout.figures["default_probability"].to_numpy()
+    loans, risk = holdout.book.histories, holdout.figures["hazard"].to_numpy()
 
     def concordance(values: Floats, rows: slice = slice(None)) -> float:
         return ml.concordance_index(loans.ending[rows], loans.months[rows], values[rows])
