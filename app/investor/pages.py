@@ -20,15 +20,17 @@ from flask import (
 from flask.typing import ResponseReturnValue
 
 from loanforest.app import formats, security
-from loanforest.app.errors import current_model
+from loanforest.app.errors import current_model, operators_fault
 from loanforest.app.fields import InvalidFields
 from loanforest.app.investor import orders, uploads
 from loanforest.app.investor.orders import MAX_LISTINGS
 from loanforest.app.investor.uploads import Upload, Uploads
-from loanforest.lending import readers
-from loanforest.lending.errors import UserError
+from loanforest.lending import readers, tasks
+from loanforest.lending.cashflows import inference
+from loanforest.lending.errors import NoModel, UserError
 from loanforest.lending.portfolio import construction, display, listings, loan_detail
 from loanforest.lending.portfolio.schemas import region_word
+from loanforest.lending.profile import current_profile
 from loanforest.lending.reporting import spreadsheet
 from loanforest.lending.reporting.money import symbol
 from loanforest.lending.tasks.survival.model import SurvivalModel
@@ -45,7 +47,12 @@ MAX_TICKS = 100
 
 @blueprint.get("/invest")
 def form() -> ResponseReturnValue:
-    return _form(current_model("survival"), request.args)
+    with operators_fault():
+        try:
+            model = tasks.current("survival")
+        except NoModel:
+            return render_template("investor/empty.html", lacking=inference.lacking(current_profile(), "rate"))
+    return _form(model, request.args)
 
 
 @blueprint.post("/invest")

@@ -1,6 +1,8 @@
 import gzip
+import html
 import io
 import json
+import re
 
 import polars as pl
 import pytest
@@ -55,13 +57,13 @@ def test_the_example_is_one_click_away_and_marked(page):  # noqa: F811
     page.goto("/invest")
     page.get_by_role("button", name="Try an example").click()
     expect(page.get_by_text("These listings are synthetic")).to_be_visible()
-    page.get_by_role("link", name="All listings").click()
-    page.get_by_role("link", name="Next").click()
-    expect(page.locator("table.loans tbody tr").first.locator("td").nth(5)).to_have_text("51")
+    page.get_by_role("button", name="All listings").click()
+    page.get_by_role("button", name="Next").click()
+    expect(page.locator("table.loans tbody tr").first.locator("td").nth(4)).to_have_text("51")
     page.locator("table.loans a").first.click()
     page.get_by_role("link", name="Back to the picks").click()
     expect(page.get_by_text("Page 2 of")).to_be_visible()
-    page.get_by_role("link", name="Picks (100)").click()
+    page.get_by_role("button", name="Picks (100)").click()
     expect(page.get_by_text("Page 1 of 2", exact=True)).to_be_visible()
 
 
@@ -106,7 +108,7 @@ def test_text_from_a_file_stays_text(client, listings_file):
 
 
 def test_rejections_are_named_as_such_however_many(client, sample_files, monkeypatch):
-    monkeypatch.setattr(pages, "MOST_LISTINGS", 100)
+    monkeypatch.setattr(pages, "MAX_LISTINGS", 100)
     assert "holds rejected applications" in upload(client, sample_files[1].read_bytes()).text
 
 
@@ -116,9 +118,10 @@ def test_uploads_past_a_limit_are_refused(client, listings_file, monkeypatch):
     refused = upload(client, gzip.compress(content), "listings.csv.gz")
     assert refused.status_code == 422 and "limit" in refused.text
     monkeypatch.setattr(pages, "UNPACKED_BYTES", 10**6)
-    monkeypatch.setattr(pages, "MOST_LISTINGS", 100)
+    monkeypatch.setattr(pages, "MAX_LISTINGS", 100)
     assert "limit of 100 rows" in upload(client, content).text
-    assert upload(client, bytes(33 * 2**20)).status_code == 413
+    oversized = upload(client, bytes(33 * 2**20), budget="777", max_grade_percent="33")
+    assert oversized.status_code == 413 and 'value="777"' in oversized.text and 'value="33"' in oversized.text
     too_many = client.post("/api/v1/portfolio", json={"budget": 100, "listings": [{}] * 50_001})
     assert too_many.status_code == 422 and "listings" in too_many.json["error"]["fields"]
 
@@ -145,6 +148,74 @@ def test_a_mistake_gets_a_page_that_says_what_to_do(client, address, status, wor
 def test_a_missing_or_unreadable_file_keeps_what_was_typed(client):
     for answer in (client.post("/invest", data={"budget": "777"}), upload(client, b"\0\1hello", budget="777")):
         assert answer.status_code == 422 and 'id="file-problem"' in answer.text and 'value="777"' in answer.text
+
+
+def test_another_file_and_a_restart_keep_the_budget_and_the_caps(client, listings_file):
+    shown = upload(client, listings_file().read_bytes(), budget="777", max_state_percent="44")
+    another = html.unescape(re.search(r'href="([^"]+)">Use another file', shown.text)[1])
+    restarted = create_app({"ALL_PAGES": True}).test_client()
+    for answer in (client.get(another), restarted.get(shown.request.url)):
+        assert 'type="file"' in answer.text and 'value="777"' in answer.text and 'value="44"' in answer.text
+
+
+@pytest.mark.parametrize("javascript", [True, False])
+def test_ticks_outlast_pages_tabs_and_a_mistake(chromium, site, javascript):  # noqa: F811
+    with chromium.new_context(base_url=site, java_script_enabled=javascript) as context:
+        view = context.new_page()
+        view.goto("/invest/example?budget=3000")
+        view.get_by_role("checkbox").first.check()
+        view.get_by_role("button", name="Compare ticked loans").click()
+        expect(view.get_by_text("One is ticked")).to_be_visible()
+        expect(view.get_by_role("checkbox").first).to_be_checked()
+        view.get_by_role("button", name="Next").click()
+        view.get_by_role("checkbox").first.check()
+        view.get_by_role("button", name="All listings").click()
+        view.get_by_role("button", name="Compare ticked loans").click()
+        expect(view.locator("ul.actions a")).to_have_count(2)
+        view.get_by_role("link", name="Back to the picks").click()
+        expect(view.get_by_label("Budget", exact=True)).to_have_value("3000")
+        view.get_by_role("link", name="Clear all ticks").click()
+        expect(view.locator("input[name=row]:checked, input[name=row][type=hidden]")).to_have_count(0)
+
+
+def test_long_ids_can_be_told_apart(client, listings_file):
+    for stem in ("x" * 30, "y" * 90):
+        text = upload(client, listings_file(id=[f"{stem}{n}{stem[30:]}" for n in range(300)]).read_bytes()).text
+        names = re.findall(r'aria-label="Compare ([^"]+)"', text)
+        assert len(set(names)) == len(names) == 50
+
+
+def test_a_loans_page_tells_an_absent_column_from_a_clean_record(client, listings_file):
+    def shown(**changes):
+        address = upload(client, listings_file(**changes).read_bytes()).request.path
+        return re.search(r"Months since a late payment</th><td[^>]*>([^<]+)", client.get(f"{address}/loans/1").text)[1]
+
+    assert [shown(), shown(months_since_delinquency=[None] * 299 + [5])] == ["unknown", "none on record"]
+
+
+def test_the_api_reads_a_listings_numbers_as_typed(client):
+    listing = {"amount": "12k", "term": 36, "rate": "9%", "income": "$60,000", "dti": 10}
+    typed, plain = (
+        client.post("/api/v1/portfolio", json={"budget": "1k", "listings": [listing | changes]}).json
+        for changes in ({}, {"amount": 12000, "rate": 9, "income": 60000})
+    )
+    assert typed == plain and typed["invested"] == 1000
+
+
+def test_another_lenders_pages_speak_of_it_alone(euro_home, euro_listings, client):
+    form, picks = client.get("/invest"), upload(client, euro_listings.read_bytes(), budget="€500")
+    others = (client.get(picks.request.path + rest) for rest in ("/loans/1", "/compare?row=1&row=2"))
+    for answer in (form, picks, *others):
+        assert answer.status_code == 200 and "€" in answer.text
+        assert not re.search(r"\$|Lending Club|[ >][Ss]tate|n example", answer.text)
+    assert "principal_eur" in form.text and client.get("/invest/example").status_code == 404
+
+
+def test_a_lender_without_a_survival_model_is_told_what_to_do(client, tmp_path, monkeypatch):
+    (tmp_path / "profile.toml").write_text('[columns]\nsum = { role = "amount" }')
+    monkeypatch.setenv("LOANFOREST_HOME", str(tmp_path))
+    answer = client.get("/invest")
+    assert answer.status_code == 200 and "the roles issued, term, status, rate" in answer.text
 
 
 def test_only_the_latest_uploads_are_kept(client, listings_file, monkeypatch):

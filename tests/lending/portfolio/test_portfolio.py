@@ -70,7 +70,48 @@ def test_unscorable_and_repeated_listings_are_passed_over_and_counted(picked, li
     ids = [pick["id"] for pick in result["picks"]]
     assert len(ids) == len(set(ids)) and not set(ids) & set(map(str, range(10)))
     assert [row["score"] for row in result["ranked"][-10:]] == [None] * 10
-    assert "income or rate: 10." in str(result["warnings"]) and "id: 20." in str(result["warnings"])
+    assert "(annual income): 10." in str(result["warnings"]) and "repeats them: 20." in str(result["warnings"])
+    assert {row["row"]: row["repeats_row"] for row in result["ranked"]}[101] == 281
+
+
+def test_of_rows_repeated_without_ids_only_the_later_is_bought(picked, listings_file):
+    path = listings_file(id=None, left_to_fund=5000, amount=10_000 + np.arange(300))
+    first = pl.read_csv(path)
+    pl.concat([first, first.with_columns(left_to_fund=pl.lit(50, pl.Int64))]).write_csv(path)
+    result = picked(path, "--budget", 100_000, "--max-per-loan", 100, "--all")
+    assert all(pick["row"] > 300 and pick["invest"] == 50 for pick in result["picks"])
+    assert all(row["repeats_row"] == (row["row"] + 300 if row["row"] <= 300 else None) for row in result["ranked"])
+
+
+@pytest.mark.parametrize(
+    ("changes", "caps", "cause"),
+    [
+        ({}, ["--max-state-percent", 10, "--max-grade-percent", 90], "you raise the cap for a state."),
+        ({}, ["--max-state-percent", 90, "--max-grade-percent", 10], "you raise the cap for a grade."),
+        ({}, ["--max-per-loan", 25, "--max-grade-percent", 90], "you raise the cap for a loan."),
+        ({"left_to_fund": 25}, ["--max-state-percent", 90], "no more left to fund."),
+    ],
+)
+def test_idle_money_is_put_down_to_the_cap_that_binds(picked, listings_file, changes, caps, cause):
+    assert cause in str(picked(listings_file(**changes), "--budget", 10_000, *caps)["warnings"])
+
+
+@pytest.mark.parametrize("budget", [25, 2500])
+def test_the_headline_agrees_with_the_tables(picked, listings_file, budget):
+    result = picked(listings_file(listed=None), "--budget", budget)
+    expected, scenarios = result["expected_return"], result["scenarios"]
+    assert expected == pytest.approx(np.mean([pick["expected_return"] for pick in result["picks"]]))
+    assert scenarios["recession"]["mean"] < expected == scenarios["correlated"]["mean"]
+    assert "taken to be of today" in result["warnings"][0]
+
+
+def test_another_lender_gets_its_own_money_and_grades(euro_home, euro_listings, run):
+    text = run("portfolio", euro_listings, "--budget", "€500", "--max-grade-percent", 50).stdout
+    assert "€500 in 20 of 300 listings" in text and " R2 " in text and "$" not in text
+    assert (
+        "do not give a region"
+        in run("portfolio", euro_listings, "--budget", 500, "--max-state-percent", 50, ok=False).stderr
+    )
 
 
 def test_the_csv_holds_the_picks_and_no_formula(run, listings_file):
@@ -84,9 +125,9 @@ def test_the_csv_holds_the_picks_and_no_formula(run, listings_file):
 @pytest.mark.parametrize(
     ("changes", "options", "cause"),
     [
-        ({}, ["--budget", 10], "enough for a note"),
+        ({}, ["--budget", 10], "at least one note of $25"),
         ({}, ["--budget", ",500"], "is not a number"),  # what a shell leaves of an unquoted $2,500
-        ({}, ["--budget", "nan"], "budget must be"),
+        ({}, ["--budget", "nan"], "is not a number"),
         ({}, ["--budget", 1e12], "10,000,000"),
         ({}, ["--budget", 500, "--note", 0], "note size"),
         ({}, ["--budget", 500, "--max-grade-percent", 0.3], "from 1 to 100 percent"),
