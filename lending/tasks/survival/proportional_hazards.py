@@ -66,6 +66,7 @@ class ProportionalHazard:
         signs: NDArray | None = None,
         terms: Ints | None = None,
         offset: Floats | None = None,
+        penalty: float = PENALTY,
     ) -> Self:
         """`signs` has 1 for each weight that may not be negative, -1 if it may not be positive, and else 0.
 
@@ -76,7 +77,7 @@ class ProportionalHazard:
         if not happened.any():
             return cls(pooled, np.zeros(scaled.shape[1]))
         signs = np.zeros(scaled.shape[1]) if signs is None else signs
-        weights = _poisson_regression(scaled, happened, offset * pooled.exposure(loans, ending), signs)
+        weights = _poisson_regression(scaled, happened, offset * pooled.exposure(loans, ending), signs, penalty)
         return cls(Baseline.fit(loans, ending, offset * np.exp(scaled @ weights), pooled.terms), weights)
 
     def level(self, scaled: Floats) -> Floats:
@@ -100,22 +101,24 @@ class ProportionalHazard:
         return cls(Baseline(terms, by_age), state["weights"])
 
 
-def _poisson_regression(scaled: Floats, happened: NDArray[np.bool_], exposure: Floats, signs: NDArray) -> Floats:
+def _poisson_regression(
+    scaled: Floats, happened: NDArray[np.bool_], exposure: Floats, signs: NDArray, penalty: float = PENALTY
+) -> Floats:
     """Ridge weights by Newton's method, with the intercept profiled out. scikit-learn's solvers take no bounds."""
     bounds = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
     events, observed = happened.sum(), happened @ scaled
 
     def assess(weights: Floats) -> tuple[float, Floats]:
         relative = exposure * np.exp(scaled @ weights)
-        loss = events * np.log(relative.sum()) - observed @ weights + PENALTY * (weights @ weights) / 2
+        loss = events * np.log(relative.sum()) - observed @ weights + penalty * (weights @ weights) / 2
         return loss, relative * (events / relative.sum())
 
     weights = np.zeros(scaled.shape[1])
     loss, expected = assess(weights)
     for _ in range(_MAX_STEPS):
         fitted = expected @ scaled
-        root = np.linalg.cholesky(_curvature(scaled, expected) - np.outer(fitted, fitted) / events)
-        target = root.T @ weights + np.linalg.solve(root, observed - fitted - PENALTY * weights)
+        root = np.linalg.cholesky(_curvature(scaled, expected, penalty) - np.outer(fitted, fitted) / events)
+        target = root.T @ weights + np.linalg.solve(root, observed - fitted - penalty * weights)
         step = scipy.optimize.lsq_linear(root.T, target, bounds, "bvls").x - weights
         while (trial := assess(weights + step))[0] > loss and np.abs(step).max() > _TOLERANCE:
             step /= 2
@@ -125,8 +128,8 @@ def _poisson_regression(scaled: Floats, happened: NDArray[np.bool_], exposure: F
     return weights.clip(*bounds)
 
 
-def _curvature(scaled: Floats, expected: Floats) -> Floats:
-    curvature = PENALTY * np.eye(scaled.shape[1])
+def _curvature(scaled: Floats, expected: Floats, penalty: float = PENALTY) -> Floats:
+    curvature = penalty * np.eye(scaled.shape[1])
     for start in range(0, len(scaled), _BLOCK):
         rows = scaled[start : start + _BLOCK] * np.sqrt(expected[start : start + _BLOCK, np.newaxis])
         curvature += rows.T @ rows

@@ -90,7 +90,7 @@ def test_the_trees_find_a_risk_that_is_not_monotone(engine, monkeypatch):
 
 def test_out_of_bag_scores_know_nothing_of_their_own_loan():
     loans, random = drawn(3_000), np.random.default_rng(3)
-    noise = ("open_accounts", "total_accounts", "revolving_balance", "inquiries_6m", "revolving_utilization")
+    noise = ("open_accounts", "total_accounts", "revolving_balance", "card_limit", "total_limit")
     fit = hazard_model.fit(book_of(loans, **{name: random.random(3_000) for name in noise}))
     seen, unseen = (
         ml.concordance_index(loans.ending, loans.months, projection.default_probability)

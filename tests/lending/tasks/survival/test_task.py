@@ -104,7 +104,7 @@ def test_too_few_months_to_walk_forward_still_train_and_say_so(run, tmp_path, lo
         (pl.col("loan_status") == "Fully Paid", []),
         (pl.col("loan_status") == "Current", []),
         (True, ["int_rate"]),
-        (True, ["total_pymnt", "total_rec_int", "last_pymnt_d"]),
+        (True, ["total_pymnt", "total_rec_int", "total_rec_prncp", "last_pymnt_d"]),
     ],
 )
 def test_data_that_cannot_support_it_is_refused_and_nothing_is_saved(run, tmp_path, loans_file, keep, drop):
@@ -121,7 +121,7 @@ def test_unemployment_is_used_when_loaded_and_travels_with_the_model(survival_ho
     (tmp_path / "rates.csv").write_text("\n".join(["state,month,rate", *rows]))
     run("load", tmp_path / "rates.csv")
     run("train", "survival", "--as-of", "2012-06")
-    model, loans = tasks.current("survival"), store.loans(LENDING_CLUB).head(50)
+    model, loans = tasks.current("survival", 2), store.loans(LENDING_CLUB).head(50)
     assert "state" in model.columns
     assert "state_unemployment" in [item["feature"] for item in model.report["importances"]]
     assert not model.predict(loans)["score"].equals(model.predict(loans.drop("state"))["score"])
