@@ -60,6 +60,7 @@ def draft(paths: Sequence[Path], hints: Hints | None = None) -> Draft:
     _give_keys(book)
     formats.find_formats(book)
     answers.find_answers(book, hints)
+    formats.widen_flags(book)
     roles.find_roles(book, hints)
     answers.read_running_as_good(book)
     privacy.protect(book)

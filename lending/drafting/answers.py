@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from loanforest.lending.drafting.book import Book, Field, Hints
+from loanforest.lending.drafting.evidence import correlation
 from loanforest.lending.drafting.vocabulary import phrase
 from loanforest.lending.errors import UserError
 from loanforest.lending.profile import MEANINGS, Type
@@ -36,12 +37,43 @@ def find_answers(book: Book, hints: Hints) -> None:
             chosen[role] = found
     if not chosen and book.approved is None:
         raise _no_answer(book)
+    named = {role for role in _FLAGS if role in hints.roles or hints.words(role)}
+    if len(chosen) == 2 and len(named) < 2 and _declined_yet_defaulted(chosen, hints):
+        titled = chosen["status"].heading.means("status_column", "answers")
+        del chosen["decision" if "status" in named or (titled and "decision" not in named) else "status"]
     for role, field in chosen.items():
+        if role not in named:
+            _require_no_rival(book, role, field, chosen.values())
         _settle(book, role, field, hints.words(role))
     if "status" in chosen:
         _outcome_window(book, chosen["status"])
         if book.approved is None:
             _decision_in_status(book, chosen["status"])
+
+
+def _declined_yet_defaulted(chosen: dict[str, Field], hints: Hints) -> bool:
+    """Then one of the two columns is about the applicant's past, or an earlier stage."""
+    rows = []
+    for role, meaning in (("status", "defaulted"), ("decision", "declined")):
+        meanings = _meanings(role, chosen[role], hints.words(role))
+        rows.append((chosen[role].categories.replace_strict(meanings, default=None) == meaning).fill_null(False))
+    return (rows[0] & rows[1]).sum() > 0.05 * rows[0].sum()
+
+
+def _require_no_rival(book: Book, role: str, field: Field, taken: Iterable[Field]) -> None:
+    """Beside a `target` that says something else, a flag called `default` may well be about an earlier loan."""
+    for other in set(book.undecided()) - set(taken) if field.type is Type.FLAG else ():
+        bare = len(other.words) == 2 and all(word_key(word) in YES_NO or word.isdigit() for word in other.words)
+        titled = other.heading.has("target") or other.heading.words == {"loan", "status"}
+        if bare and titled and abs(correlation(other.numbers, field.numbers)) < 0.9:
+            raise _several(role, [other, field])
+
+
+def _several(role: str, fields: list[Field]) -> UserError:
+    return UserError(
+        f"Several columns could be the {role}: {_listed(field.name for field in fields)}. Name one, as in "
+        f"--role {shlex.quote(f'{role}={fields[0].name}')}."
+    )
 
 
 def _decision_in_status(book: Book, status: Field) -> None:
@@ -67,8 +99,11 @@ def _status_of(word: str) -> str | None:
     return meaning
 
 
-def _own_meanings(role: str, field: Field) -> Meanings:
-    """What the words say by themselves or, for yes and no, what the heading says."""
+def _own_meanings(role: str, field: Field, written: bool = False) -> Meanings:
+    """What the words say by themselves or, for yes and no, what the heading says.
+
+    Where no word says "defaulted", and none is `written` as an option, the latest loans count as defaulted.
+    """
     if field.type is Type.FLAG:
         yes = next((m for m in _FLAGS[role] if field.heading.means(f"yes_{m}", "answers")), None)
         return {word: yes and (yes if YES_NO[word_key(word)] else _OPPOSITE[yes]) for word in field.words}
@@ -77,10 +112,25 @@ def _own_meanings(role: str, field: Field) -> Meanings:
     meanings = {word: _status_of(word) for word in field.words}
     if "repaid" not in meanings.values() and "defaulted" in meanings.values():
         meanings |= {word: "repaid" for word in meanings if not meanings[word] and phrase(word).has("closed")}
-    if "defaulted" not in meanings.values():
+    if "defaulted" not in meanings.values() and not written:
         late = [word for word in meanings if meanings[word] == "late"]
-        serious = [word for word in late if min(map(int, re.findall(r"\d+", word)), default=0) >= 90]
+        serious = [word for word in late if min(map(int, re.findall(r"\d+", word)), default=90) >= 90]
         meanings |= dict.fromkeys(late if len(meanings) == 2 else serious, "defaulted")
+    return meanings
+
+
+def _meanings(role: str, field: Field, given: dict[str, str]) -> Meanings:
+    """The same, but for what the options say."""
+    meanings = {
+        word: given.get(word.lower(), own)
+        for word, own in _own_meanings(role, field, "defaulted" in given.values()).items()
+    }
+    unnamed = [word for word in meanings if word.lower() not in given]
+    if len(meanings) == 2 and len(given) == len(unnamed) == 1:
+        meanings[unnamed[0]] = _OPPOSITE[next(iter(given.values()))]
+    elif role == "decision" and "approved" in given.values():
+        rest = "withdrawn" if "declined" in given.values() else "declined"
+        meanings |= {word: rest for word in unnamed if not meanings[word]}
     return meanings
 
 
@@ -122,26 +172,16 @@ def _best(role: str, fields: list[Field], given: dict[str, str]) -> Field | None
     best = [field for field, merit in merits.items() if merit == max(merits.values())]
     readings = {tuple(field.categories.replace_strict(_own_meanings(role, field), default="")) for field in best}
     if len(best) > 1 and (len(readings) > 1 or not merits[best[0]][0]):
-        raise UserError(
-            f"Several columns could be the {role}: {_listed(field.name for field in best)}. Name one, as in "
-            f"--role {shlex.quote(f'{role}={best[0].name}')}."
-        )
+        raise _several(role, best)
     return best[0]
 
 
 def _settle(book: Book, role: str, field: Field, given: dict[str, str]) -> None:
     if not 0 < len(field.words) <= MAX_WORDS:
         raise UserError(f"{field.name!r} cannot be the {role}: it must hold from 1 to {MAX_WORDS} different values.")
-    spelled = {word.lower(): word for word in field.words}
-    if strangers := set(given) - set(spelled):
+    if strangers := set(given) - {word.lower() for word in field.words}:
         raise UserError(f"{field.name!r} has no value {_listed(strangers)}. It holds {_listed(field.words)}.")
-    meanings = _own_meanings(role, field) | {spelled[word]: meaning for word, meaning in given.items()}
-    unnamed = [word for word in meanings if word.lower() not in given]
-    if len(meanings) == 2 and len(given) == 1:
-        meanings[unnamed[0]] = _OPPOSITE[next(iter(given.values()))]
-    elif role == "decision" and "approved" in given.values():
-        rest = "withdrawn" if "declined" in given.values() else "declined"
-        meanings |= {word: rest for word in unnamed if not meanings[word]}
+    meanings = _meanings(role, field, given)
     unclear = [word for word, meaning in meanings.items() if not meaning]
     if len(unclear) == len(meanings) or sum(field.words[word] for word in unclear) > _RARE * sum(field.words.values()):
         options = "--approved VALUE" if role == "decision" else "--defaulted VALUE, --repaid VALUE or --running VALUE"
@@ -155,6 +195,10 @@ def _settle(book: Book, role: str, field: Field, given: dict[str, str]) -> None:
     if unclear:
         field.set(unknown=unclear)
         book.check(field, f"what {_listed(unclear)} means is unclear, so those rows have no {role}. Add it to `values`")
+    if late := [word for word in values.get("defaulted", ()) if _status_of(word) == "late" and not given]:
+        book.check(field, f"no status says that a loan defaulted, so {_listed(late)} counts as that")
+    if len(values.get("declined", ())) > 1 and "approved" in given.values() and "declined" not in given.values():
+        book.check(field, f"{_listed(values['declined'])} all count as declined. Move any that are not to `withdrawn`")
     meant = field.categories.replace_strict(meanings, default=None).fill_null("").to_numpy().astype(str)
     if role == "status":
         book.status = meant

@@ -16,7 +16,7 @@ from loanforest.lending.readers import read_column
 from loanforest.lending.readers.text import category, is_blank, plain, word_key
 
 MAX_WORDS = 300
-_READING = ("type", "unit", "scale", "date_format", "ranges", "unknown")
+_READING = ("type", "unit", "scale", "date_format", "ranges", "unknown", "aliases")
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ The readers are the judge. A column gets a type only if they can read all its te
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from datetime import date
 
 import numpy as np
@@ -40,7 +41,7 @@ def find_formats(book: Book) -> None:
     for field in book.fields.values():
         if all(map(is_blank, field.texts)):
             field.leave_out("Empty", use=Use.IGNORED)
-        elif not (_as_flag(field) or _as_date(field) or _as_number(field)):
+        elif not (_as_flag(field) or _as_date(field) or _as_number(field) or _as_worded_term(field)):
             field.retype(Type.CATEGORY if field.words else Type.TEXT)
     _date_order(book)
     _day_counts(book)
@@ -50,16 +51,16 @@ def find_formats(book: Book) -> None:
             _kind_of_number(field)
 
 
-def _reads(field: Field, **keys: object) -> bool:
+def _reads(field: Field, placeholders: Collection[str] = (), **keys: object) -> bool:
     """Keep these keys if the readers take every text, but for a few rare or wordy ones that then mean "no value"."""
     before = dict(field.keys)
     field.set(**keys)
-    odd = field.unread(field.read(field.texts))
+    odd = [text for text in field.unread(field.read(field.texts)) if text not in placeholders]
     if len(odd) <= MAX_ODD:
         mistyped = field.cells.is_in([text for text in odd if re.search(r"\d", text)]).sum()
         if mistyped <= max(1, 0.01 * len(field.cells)) and field.cells.is_in(odd).sum() <= 3 * field.filled.sum():
-            if odd:
-                field.set(unknown=sorted({text.strip() for text in odd}))
+            if odd or placeholders:
+                field.set(unknown=sorted({text.strip() for text in (*odd, *placeholders)}))
             return True
     field.keys = before
     field.set(type=field.type)
@@ -93,6 +94,8 @@ def _decimal_mark(book: Book) -> None:
 
 
 def _as_flag(field: Field) -> bool:
+    if [word.lower() for word in field.words] in (["f"], ["t"]):
+        return False
     return (
         0 < len(field.words) <= 2
         and all(word_key(word) in YES_NO for word in field.words)
@@ -109,7 +112,8 @@ def _as_date(field: Field) -> bool:
     orders = date_orders(field.texts)
     keys = {"date_format": min(orders)} if len(orders) == 1 else {}
     open_order = not orders and _mostly(field, r"^\s*\d\d?[-/.]\d\d?[-/.]\d")
-    return _reads(field, type=Type.DATE, **(keys or ({"date_format": "day first"} if open_order else {})))
+    placeholders = _matching(field, r"^0$|\b(9999|0000|0001|1899|1900)\b|^(9999|1900|0000)").to_list()[:MAX_ODD]
+    return _reads(field, placeholders, type=Type.DATE, **(keys or ({"date_format": "day first"} if open_order else {})))
 
 
 def _date_order(book: Book) -> None:
@@ -152,6 +156,16 @@ def _as_number(field: Field) -> bool:
         field.keys = exact
         field.set(type=field.type)
     return field.is_number
+
+
+def _as_worded_term(field: Field) -> bool:
+    """Such as `term_36` or "5 jaar"."""
+    numbers = {word: re.findall(r"\d+", word) for word in field.words}
+    if not (numbers and field.heading.means("term", "roles") and all(len(found) == 1 for found in numbers.values())):
+        return False
+    months = {word: str(int(found[0]) * (12 if phrase(word).has("year") else 1)) for word, found in numbers.items()}
+    by_day = any(phrase(word).has("day", "week") for word in numbers)
+    return not by_day and _reads(field, type=Type.COUNT, unit="months", aliases=months)
 
 
 def _day_counts(book: Book) -> None:
@@ -217,7 +231,7 @@ def _kind_of_number(field: Field) -> None:
     heading = field.heading
     if field.type is not Type.NUMBER:
         return
-    if heading.means("percent"):
+    if heading.means("percent") and quantile(field.numbers) <= 500:
         field.set(type=Type.PERCENT)
     elif field.whole and heading.means("coded") and field.words and not {"ranges", "unit"} & set(field.keys):
         if not heading.has("id") or len(field.words) <= 30:
@@ -234,6 +248,18 @@ def _kind_of_number(field: Field) -> None:
         and (heading.means("count") or len(field.texts) <= 30)
     ):
         field.set(type=Type.COUNT)
+
+
+def widen_flags(book: Book) -> None:
+    """A count or an amount that happens to be 0 or 1 throughout this file may be 2 in the next."""
+    for field in book.undecided():
+        heading = field.heading
+        if (
+            field.type is Type.FLAG
+            and set(field.words) <= {"0", "1"}
+            and (heading.means("count") or heading.means("money"))
+        ):
+            field.set(type=Type.FLAG if {"flag", "ind", "indicator", "is", "has"} & set(heading.tokens) else Type.COUNT)
 
 
 def allow_for_odd_cells(book: Book) -> None:

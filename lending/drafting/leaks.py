@@ -47,6 +47,8 @@ def _suspect(book: Book, field: Field, reason: str) -> None:
         return
     if field.role:
         book.check(field, f"it would be the {field.role}, but is left out as a leak. {reason}")
+    elif "alone" in reason:
+        book.check(field, f"it is left out. {reason}. If it was known in time, delete its `use` and `known`")
     _leak(field, reason)
 
 
@@ -174,7 +176,7 @@ def _made_from(book: Book, leaks: list[Field]) -> None:
 
 
 def _families(book: Book) -> None:
-    """Exports prefix the columns of one table. Where most with a prefix are outcomes, so are the others."""
+    """Columns that come from one table of outcomes share a prefix, or are filled in for the same few rows."""
     families = defaultdict(list)
     for field in book.fields.values():
         if field.heading.tokens and field.heading.tokens[0] in field.heading.tags:
@@ -184,6 +186,10 @@ def _families(book: Book) -> None:
         for field in members:
             if outcomes >= max(3, 0.6 * len(members)) and not field.decided and not field.role:
                 _leak(field, "The other columns with its prefix are known only afterwards")
+    rare = [f for f in book.fields.values() if f.known is Known.OUTCOME and 0 < share(f.filled[book.loans]) < 0.5]
+    for field in book.undecided():
+        if not field.role and (partner := next((f for f in rare if (f.filled == field.filled).all()), None)):
+            _leak(field, f"It is filled in only together with {partner.name}, which is known only afterwards")
 
 
 def find_moments(book: Book) -> None:

@@ -27,12 +27,19 @@ def protect(book: Book) -> None:
             elif field.is_date:
                 field.retype(Type.MONTH)
             field.leave_out(f"A protected trait: {trait}", use=Use.PROTECTED)
-        elif (place := field.heading.first_of("places")) and not field.heading.has("value", "price"):
+        elif place := _place(field):
             if place == "postcode" or (not field.is_number and not field.words):
                 field.retype(Type.TEXT)
             elif field.type in (Type.COUNT, Type.FLAG) and field.words:
                 field.retype(Type.CATEGORY)
             field.leave_out(f"A {place}, which stands in for protected traits", use=Use.PROTECTED)
+
+
+def _place(field: Field) -> str | None:
+    codes = len(field.words) >= 12 and all(len(word) == 2 and word.isalpha() and word.isupper() for word in field.words)
+    if codes or (field.heading.has("state") and field.type is Type.CATEGORY and len(field.words) >= 12):
+        return "place"
+    return None if field.heading.has("value", "price") else field.heading.first_of("places")
 
 
 def _trait(field: Field) -> str | None:
@@ -58,22 +65,22 @@ def _trait(field: Field) -> str | None:
 def screen(book: Book) -> None:
     """Ignore what describes no applicant, or names one."""
     for field in book.undecided():
-        if not field.role and (reason := _useless(field)):
+        if not field.role and (reason := _useless(book, field)):
             field.leave_out(reason, use=Use.IGNORED)
             if field.heading.means("currency") and len(field.words) > 1:
                 book.check(field, "the book is in several currencies. Convert its amounts to one before loading it")
 
 
-def _useless(field: Field) -> str | None:
+def _useless(book: Book, field: Field) -> str | None:
     heading, distinct, rows = field.heading, field.cells.drop_nulls().n_unique(), int(field.filled.sum())
     varied = distinct > 30 or distinct > 0.5 * rows
-    if len(field.texts) == 1 and field.filled.all():
+    if len(field.words) == 1 and (field.filled[book.loans].all() or "0" in field.words) and not field.is_date:
         return "The same in every row"
     if heading.means("currency"):
         return "The currency"
     if heading.means("sampling") or (field.words and set(map(plain, field.words)) <= _SPLITS):
         return "It says how the file was sampled, and nothing about the applicant"
-    if heading.means("row_number") and varied:
+    if heading.means("row_number") and field.whole and distinct > 0.9 * rows:
         return "A row number"
     if field.is_date:
         return None

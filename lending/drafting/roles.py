@@ -137,7 +137,16 @@ def _always(book: Book, field: Field) -> bool:
 
 def _is_id(book: Book, field: Field) -> bool:
     cells = field.cells.drop_nulls()
-    return len(cells) > 0 and cells.n_unique() >= _UNIQUE * len(cells) and field.type not in (Type.DATE, Type.MONTH)
+    if cells.is_empty() or cells.n_unique() < _UNIQUE * len(cells) or field.is_date:
+        return False
+    # Rows that share an id count as one loan, so they must be one row twice, and not one customer's two loans.
+    order = field.cells.arg_sort()
+    again = (field.cells.gather(order) == field.cells.gather(order).shift()).arg_true()
+    earlier, later = order.gather(again - 1), order.gather(again)
+    same = [
+        other.cells.gather(earlier).eq_missing(other.cells.gather(later)).to_numpy() for other in book.fields.values()
+    ]
+    return again.is_empty() or bool(np.mean(same) >= 0.8)
 
 
 def _is_amount(book: Book, field: Field) -> bool:
@@ -145,9 +154,12 @@ def _is_amount(book: Book, field: Field) -> bool:
 
 
 def _is_term(book: Book, field: Field) -> bool:
-    return (
-        not field.heading.has("day", "week") and quantile(field.numbers) >= 1 and quantile(field.numbers, 0.99) <= 480
-    )
+    terms = field.numbers[field.filled]
+    if field.heading.has("day", "week") or not (quantile(terms) >= 1 and quantile(terms, 0.99) <= 480):
+        return False
+    # "Months" or "time" may be anything, unless its values are those that lenders offer.
+    offered = quantile(terms, 0.01) >= 1 and (share(terms % 6 == 0) > 0.8 or len(field.texts) <= 8)
+    return offered or field.heading.has("term", "installment", "maturity", "loan")
 
 
 def _is_rate(book: Book, field: Field) -> bool:

@@ -141,7 +141,7 @@ def state_facts(book: Book, currency: str | None) -> None:
         )
     if book.role("issued") and book.has_status("running", "late").any() and book.has_status("defaulted").any():
         lag = _reporting_lag(book)
-        basis = "assumed" if np.isnan(lag) else "as in the file's defaults"
+        basis = "assumed" if np.isnan(lag) or not book.role("ended") else "as in the file's defaults"
         lag = _USUAL_LAG if np.isnan(lag) else int(np.clip(round(lag), 0, 24))
         book.state("reporting_lag", lag, f"months from a missed payment until the default is on record, {basis}")
     _recovery_rate(book)
@@ -171,10 +171,8 @@ def _reporting_lag(book: Book) -> float:
     issued, ended, last = (book.role(role) for role in ("issued", "ended", "last_payment"))
     total, installment = book.role("total_payment"), book.role("installment")
     defaulted = book.has_status("defaulted")
-    if last and not ended:  # the latest default on record missed its payment this long before the file's last month
-        return (
-            quantile(last.months, 1) - quantile(last.months[defaulted], 0.995) - 1 if defaulted.sum() >= 100 else np.nan
-        )
+    if last and not ended:  # the latest defaults on record missed their payment at least this long ago
+        return max(_USUAL_LAG, quantile(last.months, 1) - quantile(last.months[defaulted], 1) - 1)
     if not issued or not ended:
         return np.nan
     if last:

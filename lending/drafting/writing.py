@@ -85,7 +85,10 @@ def _keys(field: Field) -> dict[str, Any]:
     if field.use is Use.IGNORED:
         return {key: field.keys[key] for key in ("use", "headings", "why") if key in field.keys}
     limit = field.role == "amount" and field.heading.has("limit")
-    keys = {"label": "Credit limit" if limit else _LABELS.get(field.role or "") or label(field.name), **field.keys}
+    keys = {
+        "label": "Credit limit" if limit else _LABELS.get(field.role or "") or label(one_line(field.name)),
+        **field.keys,
+    }
     if field.role:
         keys = {key: value for key, value in keys.items() if ROLES[field.role]._asdict().get(key) != value}
     order = [*_FIRST_KEYS, *(key for key in Column.model_fields if key not in (*_FIRST_KEYS, "why")), "why"]
