@@ -1,7 +1,8 @@
 """The chance that a running loan defaults or prepays in each month to come.
 
-Each hazard is the product of three parts: a baseline by term and age, the loan's own level, and the credit cycle. The
-first two are the survival task's proportional hazards model, fitted afresh on the book as it stands.
+Each hazard is the product of three parts: a baseline by term and age, the loan's own level, and the effects of its
+vintage and of the economy. The first two are the survival task's proportional hazards model, fitted afresh on the book
+as it stands.
 """
 
 from dataclasses import dataclass
@@ -12,14 +13,15 @@ import polars as pl
 
 from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import DEFAULTED, PREPAID, Histories
-from loanforest.lending.losses import book, cycle
+from loanforest.lending.losses import book, calendar_effects
 from loanforest.lending.modelling.features import Encoder
 from loanforest.lending.tasks.survival.baseline import Baseline, typical_terms
 from loanforest.lending.tasks.survival.proportional_hazards import ProportionalHazard, Scaler
 from ml._kernels.threads import count_threads, run_all, without_library_threads
 
 MIN_DEFAULTS = 10
-MAX_ROWS = 100_000  # that the weights are fitted on; the baseline and the cycle use every loan
+MAX_ROWS = 100_000  # that the weights are fitted on; the baseline and the calendar effects use every loan
+PENALTY = 20.0  # lighter than for ranking loans: when the mix of borrowers moves, shrinkage biases the book's total
 ENDINGS = (DEFAULTED, PREPAID)
 
 
@@ -34,8 +36,10 @@ class Hazard:
         watched = known.months > 0
         loans = known[watched]
         baseline = Baseline.fit(loans, ending, level[watched], typical_terms(known.term))
-        ahead = month + np.arange(known.term.max() + 1)
-        return cls(baseline, level, cycle.multipliers(*cycle.readings(loans, ending, baseline, level[watched]), ahead))
+        first, ahead = known.issued.min(), np.arange(known.term.max() + 1)
+        wanted = ahead, np.arange(first, known.issued.max() + 1), month + ahead
+        age, cohort, period = calendar_effects.fit(loans, ending, baseline, level[watched], wanted)
+        return cls(baseline.times(age), level * cohort[known.issued - first], period)
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,8 @@ class Covariates:
         scaled, loans = self.scaled[watched], sampled[watched]
 
         def fit(ending: int) -> ProportionalHazard:
-            return ProportionalHazard.fit(scaled, loans, ending, self.encoder.directions * (ending == DEFAULTED))
+            signs = self.encoder.directions * (ending == DEFAULTED)
+            return ProportionalHazard.fit(scaled, loans, ending, signs, penalty=PENALTY)
 
         with without_library_threads():
             return run_all(fit, ENDINGS, count_threads(None))
