@@ -19,6 +19,7 @@ from loanforest.lending.losses.projection import ByLoan, Projection, project
 from loanforest.lending.losses.schemas import Allowance, Curve, Followed, Month, ScenarioResult, Summary, Totals
 from loanforest.lending.profile import SNAPSHOT, Profile, Scenario
 from loanforest.lending.reporting.reports import LeftOut
+from ml._kernels.threads import without_library_threads
 
 STAGES = {1: "Performing", 2: "Late", 3: "Defaulted"}
 MIN_IN_A_CURVE = 20  # so that no curve is one borrower's
@@ -45,8 +46,12 @@ class _Outcome:
 
 def forecast(profile: Profile, as_of: date | None = None) -> Forecast:
     """Fits on what was known at that month's end, or on the whole book. It saves nothing."""
-    book = Book.read(profile, as_of)
-    known, running = book.known(), book.running()
+    with without_library_threads():  # the matrices are small, and BLAS's threads would only wait on each other
+        return _forecast(Book.read(profile, as_of))
+
+
+def _forecast(book: Book) -> Forecast:
+    profile, known, running = book.profile, book.known(), book.running()
     if (defaults := int(np.count_nonzero(known.ending == DEFAULTED))) < MIN_DEFAULTS:
         remedy = "Give a later --as-of" if book.looks_back else "Load the book's ended loans too, or a later file"
         raise NotEnoughData(

@@ -17,7 +17,7 @@ from loanforest.lending.losses import book, calendar_effects
 from loanforest.lending.modelling.features import Encoder
 from loanforest.lending.tasks.survival.baseline import Baseline, typical_terms
 from loanforest.lending.tasks.survival.proportional_hazards import ProportionalHazard, Scaler
-from ml._kernels.threads import count_threads, run_all, without_library_threads
+from ml._kernels.threads import count_threads, run_all
 
 MIN_DEFAULTS = 10
 MAX_ROWS = 100_000  # that the weights are fitted on; the baseline and the calendar effects use every loan
@@ -68,8 +68,7 @@ class Covariates:
             signs = self.encoder.directions * (ending == DEFAULTED)
             return ProportionalHazard.fit(scaled, loans, ending, signs, penalty=PENALTY)
 
-        with without_library_threads():
-            return run_all(fit, ENDINGS, count_threads(None))
+        return run_all(fit, ENDINGS, count_threads(None))
 
     def fit(self, loans: pl.DataFrame, known: Histories, month: int) -> list[Hazard]:
         fitted = self.weights(known[self.rows])

@@ -89,7 +89,8 @@ def test_thresholds_come_from_the_profile_and_are_printed(run, staged):
 
 def test_scenarios_are_weighted(staged):
     staged(
-        "[scenarios.slump]\ndefault_multiplier = 3\nmonths = 6\nweight = 0.2\n[scenarios.sale]\nrecovery_change = 0.35\nweight = 0.1"
+        "[scenarios.slump]\ndefault_multiplier = 3\nmonths = 6\nweight = 0.2\n"
+        "[scenarios.sale]\nrecovery_change = 0.35\nweight = 0.1"
     )
     found = loanforest.losses()
     cecl = {each["name"]: each["cecl"] for each in found["scenarios"]}
