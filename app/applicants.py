@@ -1,100 +1,160 @@
-"""What a borrower may enter. The form and the API share these limits, and so refuse the same things."""
+"""Reading the borrower's form, whose questions come from the model."""
 
+import math
 import re
 from collections.abc import Mapping
-from typing import Annotated
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator
+from loanforest.app.fields import InvalidFields, Number
+from loanforest.lending.borrower import Applicant, Estimator
+from loanforest.lending.borrower.estimator import Question
+from loanforest.lending.borrower.wording import in_sentence
+from loanforest.lending.profile import Column, Profile
+from loanforest.lending.profile.columns import Guess
 
-from loanforest.app.fields import InvalidFields, Number, check
-from loanforest.lending.borrower.schemas import Applicant
-from loanforest.lending.readers.numbers import typed_number
-from loanforest.models.columns import TERMS
-
-MOST_DTI = 10_000
-LIKELY_MONTHLY = 12_000  # a yearly income below this is more often a month's, typed by mistake
-
-# For those who do not know their score: a typical score for each description.
-GUESSES = {
-    "excellent": (780, "Excellent", "Many years of credit, never late, little owed on cards"),
-    "very_good": (740, "Very good", "Several years of credit, never late"),
-    "good": (700, "Good", "Rarely late, or a good part of your card limits in use"),
-    "fair": (650, "Fair", "A few late payments, or cards near their limits"),
-    "poor": (570, "Poor", "Recent missed payments, collections or a bankruptcy"),
-}
+MONTHS = {"month": 1, "year": 12}
+_PERIOD = re.compile(r"(?:/ ?|\b(?:a|per) )?(?:(?P<year>yrs?|years?|yearly|annually)|mos?|months?|monthly)\.?$")
+_NOTHING = ("no", "none", "nothing", "zero")
 
 
-def _known_term(months: float) -> int:
-    if months not in TERMS:
-        raise ValueError("Choose 36 or 60 months.")
-    return int(months)
+@dataclass
+class Reading:
+    applicant: Applicant
+    unused_guesses: dict[str, Guess] = field(default_factory=dict)  # chosen, but outranked by a typed number
+    likelier_income: float | None = None  # if the income looks like that of another period
 
 
-# These bound what can be true. Whether the model has seen the like is for the model to say.
-Amount = Annotated[float, Number(1, 10_000_000, "money")]
-Income = Annotated[float, Number(1, 100_000_000, "money")]
-Score = Annotated[float, Number(300, 850)]
-Dti = Annotated[float, Number(0, MOST_DTI, "percent")]
-Term = Annotated[float, Number(min(TERMS), max(TERMS)), AfterValidator(_known_term)]
-
-_IF_BLANK = {
-    "amount": "Enter the amount that you would like to borrow.",
-    "income": "Enter your yearly income.",
-    "debt": "Enter your monthly debt payments, or 0 if you have none.",
-    "credit_score": "Enter your score, or choose a description below.",
-}
+def guess_field(column: Column) -> str:
+    return f"{column.name}.guess"
 
 
-_PERIOD = re.compile(r"(?:/ ?|\b(?:a|per) )?(?:(?P<year>yr|year|yearly|annually)|mo|month|monthly)\.?$")
+def option_entry(option: Any) -> str:
+    """What the form sends for one of a question's options."""
+    return option if isinstance(option, str) else f"{option:.15g}"
 
 
-def _every(months: int) -> BeforeValidator:
-    """Dollars in that many months, from an entry that may name a period of its own: "4,000 a month", "48k/yr"."""
-
-    def read(entry: str) -> float:
-        text = entry.strip().lower()
-        if text in ("no", "none", "nothing", "zero"):
-            return 0
-        if period := _PERIOD.search(text):
-            return typed_number(text[: period.start()], "money", "USD") * months / (12 if period["year"] else 1)
-        return typed_number(text, "money", "USD")
-
-    return BeforeValidator(read)
+def number_entry(profile: Profile, value: float) -> str:
+    """A number as this lender's borrowers would type it, and so as it is read back."""
+    text = f"{value:,.2f}" if abs(value) >= 1000 else f"{value:.6f}"
+    # Three decimals would look like thousands.
+    text = re.sub(r"\.\d{3}$", r"\g<0>0", text.rstrip("0").rstrip("."))
+    return text.translate({ord(","): " ", ord("."): ","}) if profile.decimal_mark == "," else text
 
 
-class Form(BaseModel):
-    amount: Amount
-    term: Term = 36
-    income: Annotated[Income, _every(12)]
-    debt: Annotated[float, Number(0, 10_000_000, "money"), _every(1)]
-    credit_score: Score
+def typical_entries(estimator: Estimator) -> dict[str, str]:
+    """A form as an ordinary borrower might fill it in."""
 
-    @property
-    def dti(self) -> float:
-        return 1200 * self.debt / self.income
+    def entry(name: str, question: Question) -> str:
+        if question.options:
+            return option_entry(question.options[0])
+        deciles = estimator.deciles(name)
+        return number_entry(estimator.profile, (estimator.seen(name) or (1, 1))[1] if deciles is None else deciles[5])
 
-
-class FormWithRatio(Form):
-    """For those who know their debt-to-income ratio, and enter "18%" as their payments."""
-
-    debt: Dti
-
-    @property
-    def dti(self) -> float:
-        return self.debt
+    return {name: entry(name, question) for name, question in estimator.questions.items()}
 
 
-def guess(entries: Mapping[str, str]) -> int | None:
-    """The score that stands in for a description, when no score was typed."""
-    if entries.get("credit_score", "").strip() or entries.get("guess") not in GUESSES:
-        return None
-    return GUESSES[entries["guess"]][0]
-
-
-def from_form(entries: Mapping[str, str]) -> Applicant:
+def read_form(estimator: Estimator, entries: Mapping[str, str]) -> Reading:
     """Raises InvalidFields."""
-    kind = FormWithRatio if "%" in entries.get("debt", "") else Form
-    form = check(kind, {**entries, "credit_score": guess(entries) or entries.get("credit_score")}, _IF_BLANK)
-    if form.dti > MOST_DTI:
-        raise InvalidFields({"income": "That is very little beside your debt payments. Enter a whole year's income."})
-    return Applicant(form.amount, form.credit_score, form.dti, form.income, int(form.term))
+    values: dict[str, Any] = {}
+    guessed, unused, problems = set(), {}, {}
+    # The income comes first, as a payment may be given as a share of it.
+    for name, question in sorted(estimator.questions.items(), key=lambda item: item[1].column.role != "income"):
+        column, entry = question.column, entries.get(name, "").strip()
+        guess = next((each for each in column.guesses if each.label == entries.get(guess_field(column))), None)
+        try:
+            if entry or not question.optional or guess:
+                values[name] = _read(estimator, question, entry, values)
+            elif column.blank_means_none:
+                values[name] = None
+        except ValueError as error:
+            if guess and not any(map(str.isdigit, entry)):  # blank, or such as "no idea"
+                values[name] = guess.value
+                guessed.add(name)
+            else:
+                problems[name] = str(error)
+        else:
+            if guess and guess.value != values[name]:
+                unused[name] = guess
+    if problems := problems or _impossible_ratios(estimator, values):
+        raise InvalidFields({name: problems[name] for name in estimator.questions if name in problems})
+    return Reading(Applicant(values, frozenset(guessed)), unused, _likelier_income(estimator, entries, values))
+
+
+def _read(estimator: Estimator, question: Question, entry: str, values: Mapping[str, Any]) -> Any:
+    column, profile = question.column, estimator.profile
+    if question.options:
+        for option in question.options:
+            if option_entry(option).strip() == entry:
+                return option
+        raise ValueError("Choose one of these.")
+    number = _limits(estimator, column)
+    if not entry:
+        raise ValueError(_if_blank(column, number))
+    text = entry.lower()
+    if text in _NOTHING and not column.guesses:
+        return None if column.blank_means_none else number.within(0, profile)
+    if column.per and "%" in text and (income := estimator.role("income", values)):
+        share = Number(0, 10_000, "percent").read(text, profile) / 100
+        return number.within(share * income * _factor(profile.roles["income"].per or column.per, column.per), profile)
+    unit = (
+        "month" if column.role == "term" else column.per or {"months": "month", "years": "year"}.get(column.unit or "")
+    )
+    if unit and (period := _PERIOD.search(text)):
+        factor = _factor("year" if period["year"] else "month", unit)
+        figure = number.parse(entry[: period.start()], profile)
+        return number.within(figure * factor if column.per else figure / factor, profile)
+    return number.read(entry, profile)
+
+
+def _factor(given: str, wanted: str) -> float:
+    """From money in each `given` period to money in each `wanted` one."""
+    return MONTHS[wanted] / MONTHS[given]
+
+
+def _limits(estimator: Estimator, column: Column) -> Number:
+    number = Number.of(column)
+    if column.accepts:
+        return number
+    low, high = estimator.seen(column.name) or (0, math.inf)
+    if column.role == "score" and not column.limits:  # 7200 is a slip, and must not pass for the best of scores
+        number = replace(number, high=math.ceil(min(2 * high - low, number.high)))
+    return replace(number, low=max(number.low, 1 if column.role in ("amount", "income") else 0)) if low >= 0 else number
+
+
+def _if_blank(column: Column, number: Number) -> str:
+    if column.role == "amount":
+        return "Enter the amount that you would like to borrow."
+    if column.guesses:
+        return f"Enter your {in_sentence(column.label)}, or choose a description below."
+    has_none = column.more_is == "worse" and number.low == 0
+    return f"Enter your {in_sentence(column.label)}{', or 0 if you have none' * has_none}."
+
+
+def _impossible_ratios(estimator: Estimator, values: Mapping[str, Any]) -> dict[str, str]:
+    """A column that is worked out from the form has limits too. The likeliest slip is in the income."""
+    found = {}
+    for name, value in estimator.complete(values).items():
+        column = estimator.profile.columns[name]
+        number = Number.of(column)
+        if name not in values and column.is_number and (value is None or not number.low <= value <= number.high):
+            parts = [estimator.profile.columns[part] for part in estimator.formulas[name][0]]
+            suspect = next((part for part in parts if part.role == "income"), parts[-1])
+            period = f" It is for a whole {suspect.per}." if suspect.per else ""
+            found[suspect.name] = f"Check this: it gives an impossible {in_sentence(column.label)}.{period}"
+    return found
+
+
+def _likelier_income(estimator: Estimator, entries: Mapping[str, str], values: Mapping[str, Any]) -> float | None:
+    """A month's income typed for a year's, or the reverse, unless the entry names its period."""
+    income = estimator.role("income", values)
+    if not income or income < 0:
+        return None
+    column = estimator.profile.roles["income"]
+    deciles = estimator.deciles(column.name)
+    if column.per is None or deciles is None or _PERIOD.search(entries.get(column.name, "").strip().lower()):
+        return None
+    other = income * 12 if column.per == "year" else income / 12
+    # As a ratio, the other reading lies nearer to the typical borrower's income.
+    typical = max(deciles[5], 1)
+    return other if abs(math.log(other / typical)) < abs(math.log(income / typical)) else None

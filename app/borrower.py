@@ -1,13 +1,18 @@
 """The borrower's page. What is typed arrives in a post's body, is answered, and is not kept."""
 
 from bisect import bisect
+from functools import partial
+from typing import Any
 
 from flask import Blueprint, render_template, request
 
 from loanforest.app import applicants
-from loanforest.app.errors import current_model, operators_fault
+from loanforest.app.errors import operators_fault
 from loanforest.app.fields import InvalidFields
 from loanforest.lending import borrower
+from loanforest.lending.borrower import Estimator, NoEstimate, price, wording
+from loanforest.lending.errors import NoModel
+from loanforest.lending.reporting import money, reports
 
 blueprint = Blueprint("borrower", __name__)
 
@@ -20,24 +25,39 @@ def shade(chance: float) -> int:
     return bisect(SHADE_EDGES, chance)
 
 
-@blueprint.get("/")
-def form() -> str:
-    return _page(model=current_model("approval").about())
-
-
-@blueprint.post("/")
-def answer() -> str | tuple[str, int]:
-    try:
-        applicant = applicants.from_form(request.form)
-    except InvalidFields as error:
-        return _page(errors=error.fields), 422
+@blueprint.route("/", methods=["GET", "POST"])
+def page() -> tuple[str, int]:
     with operators_fault():
-        found = borrower.answer(applicant)
-    maybe_monthly = (applicant.income or 0) < applicants.LIKELY_MONTHLY
-    return _page(applicant=applicant, answer=found, guessed=applicants.guess(request.form), maybe_monthly=maybe_monthly)
+        try:
+            estimator = borrower.current_estimator()
+        except NoModel:
+            return render_template("borrower/empty.html"), 503 if request.method == "POST" else 200
+    if request.method != "POST":
+        return _render(estimator), 200
+    try:
+        reading = applicants.read_form(estimator, request.form)
+    except InvalidFields as error:
+        return _render(estimator, errors=error.fields), 422
+    found = borrower.answer(estimator, reading.applicant)
+    return _render(
+        estimator, reading=reading, **{"no_estimate" if isinstance(found, NoEstimate) else "answer": found}
+    ), 200
 
 
-def _page(errors: dict[str, str] | None = None, **context: object) -> str:
+def _render(estimator: Estimator, **context: Any) -> str:
+    profile = estimator.profile
     return render_template(
-        "borrower/page.html", values=request.form, errors=errors or {}, guesses=applicants.GUESSES, **context
+        "borrower/page.html",
+        estimator=estimator,
+        profile=profile,
+        values=request.form,
+        warnings=dict.fromkeys(text for model in estimator.models for text in reports.warnings(model.report)),
+        symbol=money.symbol(profile.currency),
+        words=partial(wording.value_words, profile),
+        entry=partial(applicants.number_entry, profile),
+        offer=partial(price.offer, estimator, {}),
+        in_sentence=wording.in_sentence,
+        guess_field=applicants.guess_field,
+        option_entry=applicants.option_entry,
+        **{"errors": {}, **context},
     )

@@ -7,12 +7,12 @@ from typing import Any
 
 from flask import Flask, Response, current_app, make_response, render_template, request
 from pydantic import BaseModel, Field
-from werkzeug.exceptions import HTTPException, ServiceUnavailable, UnprocessableEntity
+from werkzeug.exceptions import HTTPException, NotFound, ServiceUnavailable, UnprocessableEntity
 
 from loanforest.app import formats, security
 from loanforest.app.fields import InvalidFields
 from loanforest.lending import tasks
-from loanforest.lending.errors import UserError
+from loanforest.lending.errors import NoModel, UserError
 
 TITLES = {
     401: "This page needs a password",
@@ -50,6 +50,8 @@ def operators_fault() -> Iterator[None]:
     try:
         yield
     except UserError as error:
+        if isinstance(error, NoModel) and request.path.startswith("/api/"):
+            raise NotFound(str(error)) from error  # to try again would not help
         current_app.logger.error("%s", error)
         # The message names the server's files, which are no business of the public.
         raise ServiceUnavailable(
@@ -94,7 +96,7 @@ def _message(error: HTTPException) -> str:
         case 404:
             return "Check the address for a typing mistake."
         case 405 if request.path.startswith("/api/") and request.method == "GET":
-            return "POST a JSON object to this address. /api/v1/openapi.json lists its fields."
+            return "POST JSON to this address. /api/v1/openapi.json lists its fields."
         case 405:
             return f"This address does not take {request.method} requests."
         case 413:

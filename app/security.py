@@ -12,6 +12,7 @@ from werkzeug.exceptions import BadRequest, Forbidden, Unauthorized
 FORM_BYTES = 16 * 1024  # any request, unless its view raises `request.max_content_length`
 UPLOAD_BYTES = 32 * 1024 * 1024  # the most that a view may raise it to
 PUBLIC_BLUEPRINTS = ("borrower", "api")  # any other needs the token, so a new one is private by default
+_REALM = "Loanforest staff"
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -50,9 +51,9 @@ def _check_token() -> None:
         return
     if request.path.startswith("/api/"):
         message = "Send this server's LOANFOREST_TOKEN in the header `Authorization: Bearer TOKEN`."
-        raise Unauthorized(message, www_authenticate=WWWAuthenticate("bearer", {"realm": "Loanforest"}))
+        raise Unauthorized(message, www_authenticate=WWWAuthenticate("bearer", {"realm": _REALM}))
     message = "Reload the page, and give any user name with this server's `LOANFOREST_TOKEN` as the password."
-    raise Unauthorized(message, www_authenticate=WWWAuthenticate("basic", {"realm": "Loanforest", "charset": "UTF-8"}))
+    raise Unauthorized(message, www_authenticate=WWWAuthenticate("basic", {"realm": _REALM, "charset": "UTF-8"}))
 
 
 def _check_host() -> None:

@@ -5,14 +5,16 @@ import logging
 import signal
 import socket
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import waitress
 from flask import Flask
 
 from loanforest import config
-from loanforest.app import create_app, security
+from loanforest.app import applicants, create_app, security
 from loanforest.app.api import openapi
+from loanforest.lending import borrower
 from loanforest.lending.errors import UserError
 
 
@@ -61,10 +63,17 @@ def warm(app: Flask) -> None:
     """
     client = app.test_client()
     client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {app.config['TOKEN']}"
-    client.post("/", data={"amount": 10_000, "income": 60_000, "debt": 500, "credit_score": 740})
-    for path, operation in openapi.operations(app).items():
-        for example in operation.body.model_json_schema().get("examples", []):
-            client.post(path, json=example)
+    with suppress(UserError):
+        client.post("/", data=applicants.typical_entries(borrower.current_estimator()))
+    document = openapi.document(app, private=True)
+    for path, methods in document["paths"].items():
+        if operation := methods.get("post"):
+            body = operation["requestBody"]["content"]["application/json"]["schema"]
+            name = body.get("oneOf", [body])[0]["$ref"].rpartition("/")[2]
+            for example in document["components"]["schemas"][name].get("examples", []):
+                client.post(path, json=example)
+                if operation["parameters"]:
+                    client.post(f"{path}?reasons=true", json=[example] * 2)
     if app.config["ALL_PAGES"]:
         client.get("/invest/example/loans/1")  # explaining a loan runs code that scoring one does not
 

@@ -2,20 +2,26 @@
 
 from typing import Any
 
-from flask import Blueprint, current_app
-from pydantic import BaseModel
+from flask import Blueprint, Response, current_app, request
+from pydantic_core import to_json
+from werkzeug.exceptions import BadRequest, RequestEntityTooLarge
 
-from loanforest.app.api import inputs, openapi
-from loanforest.app.api.outputs import ApprovalAnswer, GradeAnswer, ModelUsed, QualityAnswer, SurvivalAnswer
-from loanforest.app.api.routing import endpoint
-from loanforest.app.errors import current_model, operators_fault
-from loanforest.lending import borrower
-from loanforest.lending.lendingclub import LENDING_CLUB
-from loanforest.lending.readers import from_records
+from loanforest.app import security
+from loanforest.app.api import openapi, outputs
+from loanforest.app.api.inputs import MAX_FIELD_SETS, MAX_ROWS, Inputs, Row, inputs_of
+from loanforest.app.errors import current_model
+from loanforest.app.fields import InvalidFields
+from loanforest.lending import borrower, tasks
 from loanforest.lending.tasks import scoring
 
 public = Blueprint("api", __name__)
 private = Blueprint("private_api", __name__)
+
+_TOO_MANY = f"The limit is {MAX_ROWS:,} rows. Send them in parts, or use `loanforest predict`."
+_ARRAYS = (
+    "Send one row, or an array of rows to get an array of answers in the same order. The numbers are those of "
+    f"`loanforest predict`. The rows of one array may have up to {MAX_FIELD_SETS} different sets of fields."
+)
 
 
 @public.get("/healthz")
@@ -24,50 +30,75 @@ def health() -> dict[str, str]:
 
 
 @public.get("/api/v1/openapi.json")
-def description() -> dict[str, Any]:
-    return openapi.document(current_app)
+def description() -> Response:
+    return Response(to_json(openapi.document(current_app, security.is_staff()), indent=1), mimetype="application/json")
 
 
-@endpoint(public, "/api/v1/approval")
-def approval(body: inputs.ApprovalRequest) -> ApprovalAnswer:
-    """Will this application become a loan?
+def _scoring_route(blueprint: Blueprint, task: str, answer: type[outputs.Answer], question: str) -> None:
+    explains = issubclass(answer, outputs.Explained)
 
-    The same number as on the borrower's page. It is an estimate from past decisions, not an offer.
-    """
-    with operators_fault():
-        found = borrower.approval(body.amount, body.credit_score, body.dti)
-    return ApprovalAnswer(
-        probability=found.probability,
-        average=found.average,
-        verdict=None if found.outside else found.verdict,
-        note=" ".join(found.outside) or None,
-        model=ModelUsed(**found.model),
-    )
+    def serve() -> Response:
+        body, reasons = _body(), _wants_reasons()
+        model = current_model(task)
+        inputs = inputs_of(model)
+        if isinstance(body, list):
+            found: Any = _score(model, inputs, inputs.read_all(body), reasons)
+        elif explains and not reasons:  # a frame would cost more than all the rest of the call
+            found = _finish(model, model.predict_one(inputs.read(body)))
+        else:
+            [found] = _score(model, inputs, [inputs.read(body)], reasons)
+        return Response(to_json(found), mimetype="application/json")
 
+    def describe() -> openapi.Operation:
+        row = inputs_of(tasks.current(task)).row_type
+        return openapi.Operation(row, answer, f"{question}\n\n{_ARRAYS}", MAX_ROWS, explains)
 
-@endpoint(public, "/api/v1/grade")
-def grade(body: inputs.Application) -> GradeAnswer:
-    """Which sub-grade would this application get?
-
-    Give the credit score if you can: it matters most. A rate, grade or instalment is not used.
-    """
-    return GradeAnswer(**_scored("grade", body))
+    openapi.route(blueprint, f"/api/v1/{task}", serve, describe)
 
 
-@endpoint(private, "/api/v1/quality")
-def quality(body: inputs.Listing) -> QualityAnswer:
-    """Will this listed loan be charged off?"""
-    return QualityAnswer(**_scored("quality", body))
+_scoring_route(public, "approval", outputs.ApprovalAnswer, "Will this application become a loan?")
+_scoring_route(public, "grade", outputs.GradeAnswer, "Which grade would this application get?")
+_scoring_route(private, "quality", outputs.QualityAnswer, "Will this loan default?")
+_scoring_route(private, "survival", outputs.SurvivalAnswer, "When will this loan default, and what will it return?")
 
 
-@endpoint(private, "/api/v1/survival")
-def survival(body: inputs.Listing) -> SurvivalAnswer:
-    """How likely is this listed loan to default, and what will it return?"""
-    return SurvivalAnswer(**_scored("survival", body))
+def _body() -> Row | list[Row]:
+    content = openapi.read_body(security.UPLOAD_BYTES)
+    # Millions of empty rows fit in the limit on bytes, and would take far more memory once parsed.
+    if len(content) > 10 * MAX_ROWS and content.count(b"{") + content.count(b"[") > 10 * MAX_ROWS:
+        raise RequestEntityTooLarge(_TOO_MANY)
+    body = openapi.parse_json(content)
+    if isinstance(body, dict):
+        return body
+    if not isinstance(body, list) or not all(isinstance(row, dict) for row in body):
+        raise BadRequest("The body must be one JSON object, or an array of them.")
+    if len(body) > MAX_ROWS:
+        raise RequestEntityTooLarge(_TOO_MANY)
+    return body
 
 
-def _scored(task: str, body: BaseModel) -> dict[str, Any]:
-    """One row, by the same path as `loanforest predict`."""
-    frame = from_records(LENDING_CLUB, [body.model_dump(exclude_none=True)])
-    model = current_model(task)
-    return {**scoring.score(model, frame).row(0, named=True), "model": model.about()}
+def _wants_reasons() -> bool:
+    word = request.args.get("reasons", "false").lower() if request.query_string else "false"
+    if word not in ("true", "false", "1", "0"):
+        raise InvalidFields({"reasons": "Send true or false."})
+    return word in ("true", "1")
+
+
+def _score(model: Any, inputs: Inputs, rows: list[Row], reasons: bool) -> list[Row]:
+    answers: list[Any] = [None] * len(rows)
+    for places, frame in inputs.frames(rows):
+        scored = scoring.score(model, frame, reasons)
+        given = [name for name in scored.columns if name.startswith("reason_")]
+        for place, answer in zip(places, scored.iter_rows(named=True), strict=True):
+            if reasons:
+                answer["reasons"] = [text for name in given if (text := answer.pop(name))]
+            answers[place] = _finish(model, answer)
+    return answers
+
+
+def _finish(model: Any, answer: Row) -> Row:
+    if model.task == "approval":
+        answer["average"] = model.average
+        answer["verdict"] = None if answer["note"] else borrower.verdict(answer["probability"])[1]
+    answer["model"] = model.about()
+    return answer

@@ -1,44 +1,116 @@
-// An answer is the result of a post and may not be stored, so a browser alone cannot go back to it. This sends the form
-// in place and holds each step in the tab's memory, so that Back and Forward work. The page needs none of it.
+// Sends the form in place, and notes the entries in the tab's own history: {sent, typed}, the post that gave this step
+// and what has been typed since. So reload, Back and a failed send lose nothing. The page works without any of it.
 "use strict";
 
-const first = { main: document.querySelector("main"), title: document.title };
-const steps = new Map(); // by the key that its entry in the history holds
-let shown = first;
+const address = location.pathname;
+const pages = new Map([[null, { main: document.querySelector("main").cloneNode(true), title: document.title }]]);
+let step = history.state ?? { sent: null, typed: null };
+let shown = null; // the post whose page is on screen
+let unedited = null; // that page's form as it came
+let sending = null;
 
-function keep(step) {
-  const key = Math.random(); // a count would repeat after a reload, while the history's entries live on
-  steps.set(key, step);
-  return key;
+const figures = () => document.getElementById("figures");
+const controls = () => [...figures().querySelectorAll("input, select")];
+const encode = (form) => new URLSearchParams(new FormData(form)).toString();
+
+function note(next) {
+  step = next;
+  history.replaceState(step, "");
 }
 
-function show(step) {
-  if (step === shown) return;
-  shown.main.replaceWith(step.main);
-  document.title = step.title;
-  shown = step;
+function fill(body) {
+  const entries = new URLSearchParams(body);
+  for (const control of controls()) {
+    if (control.type === "radio") control.checked = entries.get(control.name) === control.value;
+    else control.value = entries.get(control.name) ?? "";
+  }
+  for (const guesses of figures().querySelectorAll(".guesses:has(:checked)")) guesses.open = true;
+}
+
+function show(sent) {
+  const { main, title } = pages.get(sent);
+  document.querySelector("main").replaceWith(document.importNode(main, true));
+  document.title = title;
+  [shown, unedited] = [sent, encode(figures())];
+  figures().setAttribute("autocomplete", "off"); // the browser need not remember what the history holds
+}
+
+// Gives what went wrong, if anything. Only our own page with its form is an answer: a proxy's error page is not.
+async function fetchPage(body) {
+  const sent = fetch(address, { method: "POST", body: new URLSearchParams(body) });
+  const html = await sent.then((response) => response.text()).catch(() => "");
+  const page = new DOMParser().parseFromString(html, "text/html");
+  if (!page.getElementById("figures")) {
+    return page.querySelector("main .empty h1 + p")?.textContent ?? "The server could not be reached.";
+  }
+  pages.set(body, { main: page.querySelector("main"), title: page.title });
+}
+
+function complain(cause) {
+  document.getElementById("failed")?.remove();
+  const notice = Object.assign(document.createElement("p"), { id: "failed", className: "notice error", role: "alert" });
+  notice.textContent = `${cause} Your entries are still here, and you can send them again.`;
+  figures().querySelector(":scope > button").before(notice);
+  notice.scrollIntoView({ block: "center" });
 }
 
 async function send(form) {
-  const response = await fetch(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) });
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  const step = { main: document.adoptNode(page.querySelector("main")), title: page.title };
-  if (shown.main.querySelector(".verdict")) form.reset(); // an answer keeps the figures that gave it
-  history.pushState(keep(step), "", form.action);
-  show(step);
+  const body = encode(form);
+  if (body === sending) return; // a double tap
+  // A second tap may also land on the page that the first one brought, which answers the same entries.
+  if (shown === null || body !== unedited) {
+    sending = body;
+    const failure = await fetchPage(body);
+    if (sending !== body) return; // overtaken by other entries, or by Back
+    sending = null;
+    if (failure) return complain(failure);
+    if (shown !== null) note({ sent: shown, typed: null }); // an answer keeps the figures that gave it
+    history.pushState((step = { sent: body, typed: null }), "", address);
+    show(body);
+  }
   scrollTo(0, 0);
-  step.main.querySelector("h1").tabIndex = -1;
-  (step.main.querySelector("[autofocus]") ?? step.main.querySelector("h1")).focus();
+  const heading = Object.assign(document.querySelector("h1"), { tabIndex: -1 });
+  (document.querySelector("main [autofocus]") ?? heading).focus();
+}
+
+async function restore() {
+  const { sent, typed } = step;
+  if (!pages.has(sent)) {
+    show(null);
+    fill(typed ?? sent); // at once, and for good if the server does not answer
+    const failure = await fetchPage(sent);
+    if (step.sent !== sent) return;
+    if (failure) return complain(failure);
+  }
+  show(sent);
+  if (step.typed !== null) fill(step.typed);
 }
 
 addEventListener("submit", (event) => {
   event.preventDefault();
-  send(event.target).catch(() => event.target.submit()); // the browser says best what went wrong
+  send(event.target);
+});
+
+// The second tap of two must not press a button of the page that the first one brought.
+addEventListener("click", (event) => event.detail > 1 && event.target.closest("button") && event.preventDefault());
+
+addEventListener("input", ({ target }) => {
+  // A number and a description exclude each other: the later one stands.
+  for (const guesses of figures().querySelectorAll(".guesses")) {
+    const box = controls().find((control) => control.name === guesses.dataset.for);
+    if (guesses.contains(target)) box.value = "";
+    else if (target === box) for (const radio of guesses.querySelectorAll("input")) radio.checked = false;
+  }
+  note({ sent: step.sent, typed: encode(figures()) });
 });
 
 addEventListener("popstate", ({ state }) => {
-  if (state === null) history.replaceState(keep(shown), ""); // a link within the page
-  else show(steps.get(state) ?? first);
+  if (state === null) return note(step); // a link within the page
+  sending = null;
+  step = state;
+  restore();
 });
 
-history.replaceState(keep(first), "");
+if (history.state) restore();
+else note({ sent: null, typed: encode(figures()) });
+figures().setAttribute("autocomplete", "off");
