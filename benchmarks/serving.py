@@ -20,12 +20,13 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.harness import duration, machine, markdown
-from loanforest.lending.tasks.approval.model import TREES
 
 CLIENTS = 16
 REQUESTS = 20_000
 ROUNDS = 10  # the two sides of a ratio take turns, so that a busy spell on the machine hits both
 PAGES = 1_000
+ARRAY = 1_000
+TREES = 60
 
 
 @contextmanager
@@ -92,7 +93,7 @@ def flood(port: int, messages: Iterator[bytes], count: int) -> tuple[float, int]
 def applicants(count: int) -> list[dict[str, int]]:
     """All different, and all within what the models have seen, so that each gets the whole answer."""
     random = np.random.default_rng(0)
-    ranges = {"amount": (2_000, 30_000), "credit_score": (665, 810), "dti": (1, 25), "income": (30_000, 150_000)}
+    ranges = {"amount": (2_000, 30_000), "credit_score": (665, 810), "dti": (1, 25), "income": (60_000, 150_000)}
     return [{name: int(random.integers(*limits)) for name, limits in ranges.items()} for _ in range(count)]
 
 
@@ -110,16 +111,39 @@ def api_row(port: int) -> list[str]:
     ]
 
 
+def timed(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def array_row(port: int, task: str) -> list[str]:
+    rows = [{**row, "term": 36, "rate": 12} for row in applicants(ARRAY)]
+    singles = [message(f"/api/v1/{task}", json.dumps(row), "application/json") for row in rows]
+    whole = message(f"/api/v1/{task}", json.dumps(rows), "application/json")
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+
+        def ask(requests: list[bytes]) -> None:
+            for request in requests:
+                connection.sendall(request)
+                assert receive(connection).startswith(b"HTTP/1.1 200")
+
+        turns = [(timed(partial(ask, [whole])), timed(partial(ask, singles[turn::ROUNDS]))) for turn in range(ROUNDS)]
+    together, alone = statistics.median(turn[0] for turn in turns), sum(turn[1] for turn in turns)
+    return [
+        f"`POST /api/v1/{task}`, an array of {ARRAY:,} rows",
+        f"{ARRAY / together:,.0f} rows a second",
+        f"single calls: {ARRAY / alone:,.0f} a second",
+        f"{alone / together:.0f}",
+        "at least 30",
+    ]
+
+
 def page_row(port: int) -> list[str]:
     # One row's time in scikit-learn depends on the number of trees and hardly on what they learned.
     X = np.random.default_rng(0).random((20_000, 3), dtype=np.float32)
     y = X.sum(axis=1) + np.random.default_rng(1).normal(0, 0.3, len(X)) > 2
     forest = RandomForestClassifier(TREES, max_features=2, min_samples_leaf=100, n_jobs=1, random_state=0).fit(X, y)
-
-    def timed(call: Callable[[], object]) -> float:
-        start = time.perf_counter()
-        call()
-        return time.perf_counter() - start
 
     with socket.create_connection(("127.0.0.1", port)) as connection:
 
@@ -128,7 +152,7 @@ def page_row(port: int) -> list[str]:
             page = receive(connection)
             assert b"Monthly payment" in page and b'class="heat"' in page
 
-        forms = [urlencode({**row, "debt": row["dti"] * row["income"] // 1200}) for row in applicants(PAGES)]
+        forms = [urlencode({**row, "term": 36, "debt": row["dti"] * row["income"] // 1200}) for row in applicants(PAGES)]
         posts = [message("/", form, "application/x-www-form-urlencoded") for form in forms]
         pages, peers = [], []
         for turn in range(ROUNDS):
@@ -146,7 +170,7 @@ def page_row(port: int) -> list[str]:
 
 def main() -> None:
     with server() as port:
-        rows = [api_row(port), page_row(port)]
+        rows = [api_row(port), array_row(port, "approval"), array_row(port, "quality"), page_row(port)]
     print(machine("flask", "waitress", "scikit-learn"))
     print(markdown(["Path", "Loanforest", "Beside", "Ratio", "Target"], rows))
 

@@ -6,7 +6,7 @@ from flask import Blueprint
 from pydantic import BaseModel, ConfigDict, Field
 
 from loanforest.app import security
-from loanforest.app.api.routing import endpoint
+from loanforest.app.api.openapi import endpoint
 from loanforest.app.errors import current_model
 from loanforest.app.investor import orders
 from loanforest.lending import readers

@@ -1,3 +1,4 @@
+import html
 import logging
 import re
 import socket
@@ -5,12 +6,19 @@ import socket
 import pytest
 
 from loanforest.lending import borrower
-from tests.app.examples import APPLICATION, FORM, words
+from tests.app.examples import APPLICATION, BOOK_FORM, FORM, words
+
+GUESS = "credit_score.guess"
 
 
 def chance(response):
     found = re.search('id="chance">([^<]+)', response.text)
     return found and found[1]
+
+
+def hidden_entries(text):
+    pairs = re.findall(r'type="hidden" name="(.*?)" value="(.*?)"', text)
+    return {html.unescape(name): html.unescape(value) for name, value in pairs}
 
 
 def test_the_form_and_the_api_give_the_same_number(client):
@@ -20,23 +28,25 @@ def test_the_form_and_the_api_give_the_same_number(client):
 
 def test_the_page_shows_the_whole_answer(client):
     form = {"amount": "24000", "term": "60", "income": "60k", "debt": "1,000", "credit_score": "690"}
-    answer = borrower.answer(borrower.Applicant(24_000, 690, 20, 60_000, 60))
+    values = {"amount": 24_000, "term": 60, "income": 60_000, "debt": 1_000, "credit_score": 690}
+    answer = borrower.answer(borrower.current_estimator(), borrower.Applicant(values))
     response = client.post("/", data=form)
     best, worst = answer.price.best, answer.price.worst
     assert answer.reasons and answer.steps
     for expected in (
-        answer.approval.verdict,
-        f"Average applicant {answer.approval.average:.0%}",
+        answer.chance.verdict,
+        f"Average applicant {answer.chance.average:.0%}",
         "not an offer",
         "January 2009 to December 2011",
-        "starter model",
-        f"{best.sub_grade} to {worst.sub_grade}",
+        "starter model (version 0)",
+        "established credit history",
+        f"{best.grade} to {worst.grade}",
         f"{best.rate:.1f}% to {worst.rate:.1f}%",
         f"${best.monthly_payment:,.0f} to ${worst.monthly_payment:,.0f}",
         f"Interest over 5 years ${answer.price.likely.total_interest:,.0f}",
         "origination fee",
-        *(reason.text for reason in answer.reasons),
-        *(f"{step.text} {step.probability:.0%}" for step in answer.steps),
+        *(f"{reason.fact} {reason.context}" for reason in answer.reasons),
+        *(f"{step.text} {step.merit:.0%}" for step in answer.steps),
     ):
         assert expected in words(response)
     assert re.findall(r' you">([^<]+)', response.text) == [chance(response)]
@@ -48,7 +58,7 @@ def test_the_page_shows_the_whole_answer(client):
         ("amount", "lots", "in digits"),
         ("amount", "", "would like to borrow"),
         ("income", "0", "from $1"),
-        ("income", "50", "a whole year"),
+        ("income", "50", "for a whole year"),
         ("debt", " ", "or 0 if you have none"),
         ("debt", "-1", "from $0"),
         ("debt", "200 a week", "in digits"),
@@ -79,17 +89,29 @@ def test_a_mistake_is_shown_beside_its_field_and_the_entries_are_kept(client, na
 )
 def test_the_same_figures_may_be_typed_in_many_ways(client, entries):
     response = client.post("/", data=FORM | entries)
-    assert "For $10,000, with a credit score of 740 and 10% of your $60,000 a year" in words(response)
+    assert "$10,000. Term: 3 years. Annual income: $60,000 a year. Monthly debt payments: $500 a month." in words(response)
     assert chance(response) == chance(client.post("/", data=FORM))
 
 
 def test_no_debt_may_be_said_in_a_word(client):
-    assert "and 0% of your" in words(client.post("/", data=FORM | {"debt": "None"}))
+    assert "payments: $0 a month" in words(client.post("/", data=FORM | {"debt": "None"}))
 
 
-def test_a_reason_does_not_praise_what_it_shows_to_be_below_par(client):
-    text = words(client.post("/", data=FORM | {"credit_score": "680", "debt": "18%"}))
-    assert "680 is high enough to be considered, though" in text and "low enough to be considered, though" in text
+@pytest.mark.parametrize(
+    ("income", "offer"),
+    [("900 a month", None), ("12,500", "$150,000"), ("5000", "$60,000"), ("12,500 a year", None), ("24,000", None)],
+)
+def test_an_income_is_questioned_only_if_it_looks_like_a_months_and_names_no_period(client, income, offer):
+    found = re.search(r"Was that for a month\? Use (\S+) a year", words(client.post("/", data=FORM | {"income": income})))
+    assert (found and found[1]) == offer
+
+
+def test_each_button_sends_entries_that_give_what_it_promised(client):
+    page = client.post("/", data=FORM | {"amount": "24,000", "debt": "1,400", "credit_score": "", GUESS: "Good"}).text
+    steps = re.findall(r"<strong>(\d+%)</strong> chance</span>(.+?)</form>", page, re.S)
+    assert steps
+    for promised, form in steps:
+        assert chance(client.post("/", data=hidden_entries(form))) == promised
 
 
 def test_typed_text_stays_text(client):
@@ -97,22 +119,25 @@ def test_typed_text_stays_text(client):
     assert "<b>" not in response.text and "&lt;b&gt;bold" in response.text
 
 
-def test_a_description_stands_in_for_an_unknown_score(client):
-    guessed = client.post("/", data={**FORM, "credit_score": "", "guess": "good"})
+@pytest.mark.parametrize("entry", ["", "no idea", "?"])
+def test_a_description_stands_in_for_an_unknown_score_which_is_never_stated_as_fact(client, entry):
+    guessed = client.post("/", data={**FORM, "credit_score": entry, GUESS: "Good"})
     assert chance(guessed) == chance(client.post("/", data={**FORM, "credit_score": "700"}))
-    assert "about 700 (a guess" in words(guessed)
+    assert "about 700 (a guess" in words(guessed) and "score: 700" not in words(guessed)
 
 
-def test_a_typed_score_outranks_a_description(client):
-    response = client.post("/", data={**FORM, "guess": "poor"})
+def test_a_typed_score_outranks_a_description_but_says_so_and_offers_the_other(client):
+    response = client.post("/", data={**FORM, GUESS: "Poor"})
     assert chance(response) == chance(client.post("/", data=FORM))
-    assert "a guess" not in words(response)
+    assert "also chose “Poor”. This estimate uses the number" in words(response)
+    other = client.post("/", data=hidden_entries(response.text.partition("</form>")[0]))
+    assert "about 570 (a guess" in words(other)
 
 
 def test_no_figure_is_given_outside_what_the_model_has_seen(client):
     response = client.post("/", data={**FORM, "amount": "900,000"})
     assert response.status_code == 200
-    assert "has only seen requests" in words(response)
+    assert "next to no applications outside" in words(response)
     assert chance(response) is None and "Monthly payment" not in response.text
 
 
@@ -129,21 +154,21 @@ def test_nothing_typed_is_stored_or_logged(client, home, caplog):
     caplog.set_level(logging.DEBUG, logger="app")
     response = client.post("/", data={**FORM, "income": "61234"})
     assert response.status_code == 200
-    assert response.headers["Cache-Control"] == "no-store" and "Set-Cookie" not in response.headers
+    assert response.headers["Cache-Control"] == "private, max-age=0" and "Set-Cookie" not in response.headers
     assert not re.search(r'(href|action|src)="[^"]*61,?234', response.text)
     assert "61234" not in caplog.text
     assert not home.exists()
 
 
 def test_a_crash_is_logged_without_what_was_typed(client, monkeypatch, caplog):
-    def crash(applicant):
+    def crash(estimator, applicant):
         raise ValueError(f"cannot answer {applicant}")
 
     monkeypatch.setattr(borrower, "answer", crash)
     response = client.post("/", data={**FORM, "income": "61234"})
     assert response.status_code == 500 and "Something went wrong" in response.text
     assert "ValueError" in caplog.text and "in crash" in caplog.text
-    assert "61234" not in caplog.text + response.text
+    assert "61234" not in caplog.text and hidden_entries(response.text)["income"] == "61234"
 
 
 def test_the_page_answers_with_the_database_down(client, monkeypatch, caplog):
@@ -174,3 +199,62 @@ def test_a_damaged_grade_model_costs_only_the_price(client, damage):
 def test_an_answer_from_synthetic_data_says_so(client, trained_home):
     assert "SYNTHETIC DATA" in client.get("/").text
     assert "SYNTHETIC DATA" in client.post("/", data=FORM).text
+
+
+def test_another_lenders_form_is_in_its_own_words_and_currency(client, book_home):
+    form = client.get("/").text
+    assert list(dict.fromkeys(re.findall(r'<(?:input|select)[^>]* name="(.+?)"', form))) == list(BOOK_FORM)
+    assert '<option value="Debt consolidation">' in form and "4 years</label>" in form
+    response = client.post("/", data=BOOK_FORM)
+    assert chance(response) and "Loan amount: €9,000." in words(response) and "Grade (R1 is best)" in words(response)
+    assert not re.search(r"\$|Lending Club|FICO", form + response.text)
+
+
+def test_a_years_income_in_a_box_for_a_months_and_a_slipped_score_are_caught(client, book_home):
+    assert "Use €2,600 a month" in words(client.post("/", data=BOOK_FORM | {"net_monthly_income": "31,200"}))
+    assert client.post("/", data=BOOK_FORM | {"bureau_score": "6000"}).status_code == 422
+
+
+@pytest.mark.parametrize(
+    ("lacking", "said"),
+    [
+        (["approval"], ["Likely cost", "chance of repaying", "not the chance of approval"]),
+        (["approval", "grade"], ["chance of repaying", "What would help most"]),
+        (["approval", "quality"], ["Likely cost", "What moves your grade", "not an offer", "Try it"]),
+    ],
+)
+def test_a_book_without_decisions_still_has_a_useful_page(client, book_home, lacking, said):
+    for task in lacking:
+        (book_home / "models" / f"{task}.pkl").unlink()
+    text = words(client.post("/", data=BOOK_FORM))
+    assert all(each in text for each in said) and "chance of a loan" not in text
+    assert "approved?" not in client.get("/").text
+
+
+def test_a_lender_without_a_model_gets_an_empty_state_and_never_the_starters(client, public_client, empty_book_home):
+    staff, public = client.get("/"), public_client.get("/")
+    assert staff.status_code == public.status_code == 200
+    assert "loanforest train" in staff.text and "loanforest train" not in public.text
+    assert "Example Credit has no model yet" in words(client.post("/", data=FORM))
+
+
+ODD_FORM = {
+    'loan "size"': "9 000",
+    "action": "3 years",
+    "income.k": "2600,50 SEK",
+    "debt share": "20",
+    "code": "1",
+    "owner": "1",
+    "bureau_score": "600",
+}
+
+
+def test_the_form_takes_peoples_units_whatever_the_book_uses_and_shows_the_apr(client, odd_home):
+    response = client.post("/", data=ODD_FORM)
+    row = {**ODD_FORM, 'loan "size"': 9000, "action": 36, "income.k": 2.6005, "debt share": 0.2, "owner": True}
+    assert chance(response) == f"{client.post('/api/v1/approval', json=row).json['probability']:.0%}"
+    rate, apr = re.search(r"Interest rate (\S+)%.+APR, with the fee (\S+)%", words(response)).groups()
+    assert 1.8 < float(apr) - float(rate) < 2.5 and "origination fee of SEK 270" in words(response)
+    assert "<b>" not in response.text and "<Odd>" not in response.text
+    step = re.search(r"<strong>(\d+%)</strong> chance</span>(.+?)</form>", response.text, re.S)
+    assert chance(client.post("/", data=hidden_entries(step[2]))) == step[1]

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from loanforest.app import create_app
@@ -67,3 +69,45 @@ def test_the_public_gets_only_the_borrowers_part(public_client):
     }
     assert public_client.post("/api/v1/survival", json=LISTING).status_code == 404
     assert "/models" not in public_client.get("/").text
+
+
+@pytest.fixture
+def guarded():
+    return create_app({"ALL_PAGES": True, "TOKEN": "sésame="}).test_client()
+
+
+def test_with_a_token_every_route_but_the_borrowers_asks_for_it(guarded, public_client):
+    public = {rule.rule for rule in public_client.application.url_map.iter_rules()}
+    private = [rule for rule in guarded.application.url_map.iter_rules() if rule.rule not in public]
+    assert len(private) > 10
+    for rule in private:
+        for method in rule.methods:
+            response = guarded.open(re.sub("<.+?>", "1", rule.rule), method=method)
+            assert response.status_code == 401, rule
+            assert response.www_authenticate.type == ("bearer" if rule.rule.startswith("/api/") else "basic")
+    assert guarded.post("/", data=FORM).status_code == guarded.post("/api/v1/grade", json=LISTING).status_code == 200
+
+
+@pytest.mark.parametrize("header", ["Bearer", "Bearer sesame=", "Bearer sésame", "Basic !", "Basic Og==", "sésame="])
+def test_a_wrong_token_is_refused(guarded, header):
+    response = guarded.post("/api/v1/quality", json=LISTING, headers={"Authorization": header})
+    assert response.status_code == response.json["error"]["status"] == 401
+
+
+def test_the_token_opens_pages_as_a_password_and_the_api_as_a_bearer(guarded):
+    assert guarded.get("/models", auth=("anyone", "sésame=")).status_code == 200
+    assert guarded.post("/api/v1/quality", json=LISTING, headers={"Authorization": "Bearer sésame="}).status_code == 200
+
+
+def test_without_the_token_nothing_hints_at_the_private_part(guarded, damage):
+    staff = {"auth": ("", "sésame=")}
+    assert "/models" not in guarded.get("/").text and "/models" in guarded.get("/", **staff).text
+    assert "Quality" not in guarded.get("/api/v1/openapi.json").text
+    assert guarded.get("/api/v1/openapi.json", **staff).json["paths"]["/api/v1/quality"]["post"]["security"]
+    path = str(damage("approval"))
+    assert path not in guarded.get("/").text and path in guarded.get("/", **staff).text
+
+
+def test_a_trailing_slash_is_accepted_without_a_redirect(client):
+    assert client.get("/models/").status_code == client.get("/healthz/").status_code == 200
+    assert client.post("/api/v1/grade/", json=LISTING).status_code == 200
