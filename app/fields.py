@@ -54,7 +54,8 @@ class Number:
         if self.kind == "money":
             low, high = (money(end, profile.currency if profile else None, None) for end in (self.low, self.high))
             return f"Enter an amount from {low} to {high}."
-        return f"Enter a {'percentage' if self.kind == 'percent' else 'number'} from {self.low:,.15g} to {self.high:,.15g}."
+        noun = "percentage" if self.kind == "percent" else "number"
+        return f"Enter a {noun} from {self.low:,.15g} to {self.high:,.15g}."
 
     def json_schema(self) -> dict[str, Any]:
         return {"type": ["number", "string"], "minimum": self.low, "maximum": self.high, "pattern": "[0-9]"}

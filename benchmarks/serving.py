@@ -152,7 +152,9 @@ def page_row(port: int) -> list[str]:
             page = receive(connection)
             assert b"Monthly payment" in page and b'class="heat"' in page
 
-        forms = [urlencode({**row, "term": 36, "debt": row["dti"] * row["income"] // 1200}) for row in applicants(PAGES)]
+        forms = [
+            urlencode({**row, "term": 36, "debt": row["dti"] * row["income"] // 1200}) for row in applicants(PAGES)
+        ]
         posts = [message("/", form, "application/x-www-form-urlencoded") for form in forms]
         pages, peers = [], []
         for turn in range(ROUNDS):

@@ -104,7 +104,9 @@ def test_rows_of_the_lenders_own_file_get_the_answers_and_reasons_of_predict(cli
     answers = client.post(f"/api/v1/{task}?reasons=true", json=rows.to_dicts()).json
     output = tasks.current(task).outputs[-1]
     assert [each[output] for each in answers] == pytest.approx(expected[output].to_list(), abs=1e-4)
-    assert [each["reasons"] for each in answers] == [list(filter(None, row)) for row in expected.select("^reason_.$").rows()]
+    assert [each["reasons"] for each in answers] == [
+        list(filter(None, row)) for row in expected.select("^reason_.$").rows()
+    ]
     assert any(each["reasons"] for each in answers) and answers[0]["model"]["version"] == 1
 
 
@@ -120,7 +122,9 @@ def test_an_array_names_the_row_at_fault_and_has_a_limit(client):
     rows = [APPLICATION] * 10_000
     assert len(client.post("/api/v1/approval", json=rows).json) == 10_000
     assert "10,000 rows" in problem(client.post("/api/v1/approval", json=[*rows, APPLICATION]), 413)["message"]
-    assert list(problem(client.post("/api/v1/approval", json=[APPLICATION, {**APPLICATION, "dti": -2}]), 422)["fields"]) == ["1.dti"]
+    assert list(
+        problem(client.post("/api/v1/approval", json=[APPLICATION, {**APPLICATION, "dti": -2}]), 422)["fields"]
+    ) == ["1.dti"]
 
 
 def test_the_routes_follow_the_model_under_a_running_server(client, empty_book_home, book_template):

@@ -89,7 +89,9 @@ def test_a_mistake_is_shown_beside_its_field_and_the_entries_are_kept(client, na
 )
 def test_the_same_figures_may_be_typed_in_many_ways(client, entries):
     response = client.post("/", data=FORM | entries)
-    assert "$10,000. Term: 3 years. Annual income: $60,000 a year. Monthly debt payments: $500 a month." in words(response)
+    assert "$10,000. Term: 3 years. Annual income: $60,000 a year. Monthly debt payments: $500 a month." in words(
+        response
+    )
     assert chance(response) == chance(client.post("/", data=FORM))
 
 
@@ -102,7 +104,9 @@ def test_no_debt_may_be_said_in_a_word(client):
     [("900 a month", None), ("12,500", "$150,000"), ("5000", "$60,000"), ("12,500 a year", None), ("24,000", None)],
 )
 def test_an_income_is_questioned_only_if_it_looks_like_a_months_and_names_no_period(client, income, offer):
-    found = re.search(r"Was that for a month\? Use (\S+) a year", words(client.post("/", data=FORM | {"income": income})))
+    found = re.search(
+        r"Was that for a month\? Use (\S+) a year", words(client.post("/", data=FORM | {"income": income}))
+    )
     assert (found and found[1]) == offer
 
 

@@ -65,7 +65,13 @@ def test_another_lenders_pages_are_accessible(page, odd_home):
     page.get_by_role("button", name="See my estimate").click()
     expect(page.get_by_label("<b>Size</b>")).to_be_focused()
     assert_usable(page)
-    for label, entry in {"<b>Size</b>": "9000", "Action": "36", "Income": "2600", "Debt": "20", "Bureau": "600"}.items():
+    for label, entry in {
+        "<b>Size</b>": "9000",
+        "Action": "36",
+        "Income": "2600",
+        "Debt": "20",
+        "Bureau": "600",
+    }.items():
         page.get_by_label(label).fill(entry)
     page.get_by_label("Code").select_option("1")
     page.get_by_label("Yes").check()
