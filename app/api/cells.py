@@ -27,7 +27,7 @@ class Cell:
 
     def __init__(self, profile: Profile, column: Column, required: bool) -> None:
         self.profile, self.column, self.required = profile, column, required
-        self.convert = value_reader(profile, column)
+        self.convert, self._is_count = value_reader(profile, column), column.type is Type.COUNT
         # Besides what its kind allows: the profile's own words and, unless it is required, ways to say "unknown".
         blanks = [] if required else [None, "", *_both_ways(column.unknown)]
         self.words = _distinct([*_both_ways(tuple(column.aliases)), *blanks])
@@ -55,7 +55,7 @@ class Cell:
             raise ValueError(f"This {error.reason.partition('. ')[0].rstrip('.')}.") from None
         if found is None and self.required:
             raise ValueError("This is needed.")
-        return found
+        return round(found) if self._is_count and found is not None else found
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
         return core_schema.no_info_plain_validator_function(self.read)

@@ -28,6 +28,7 @@ class Inputs:
     cells: dict[str, Cell]  # the fields that the model reads
     row_type: Any
     adapter: TypeAdapter[Row]
+    built_in: bool
 
     def read(self, body: Row) -> Row:
         """The typed values of the fields that the model reads. Raises InvalidFields."""
@@ -37,7 +38,7 @@ class Inputs:
             raise InvalidFields(problems(error)) from None
         if not row.keys() <= self.cells.keys():
             row = {name: value for name, value in row.items() if name in self.cells}
-        return row
+        return lendingclub.without_placeholders(row) if self.built_in else row
 
     def read_all(self, bodies: list[Any]) -> list[Row]:
         """A fault is named by its row's place, from 0, and its field."""
@@ -91,7 +92,7 @@ def inputs_of(model: Any) -> Inputs:
         fields |= {name: _UNUSED for name, c in profile.columns.items() if name not in cells and c.use is not Use.FORM}
     config = ConfigDict(extra="ignore" if fixed else "forbid", json_schema_extra={"examples": [_example(model, cells)]})
     row_type = with_config(config)(TypedDict(f"{model.task.title()}Row", fields))  # type: ignore[operator]
-    return Inputs(cells, row_type, TypeAdapter(row_type))
+    return Inputs(cells, row_type, TypeAdapter(row_type), profile.built_in)
 
 
 def _categories(model: Any, name: str) -> list[str]:
