@@ -34,12 +34,11 @@ def create_app(overrides: Mapping[str, Any] | None = None) -> Flask:
     app.register_blueprint(api.public)
     if app.config["ALL_PAGES"]:
         # A borrower's server never loads these, nor the database behind them.
-        from loanforest.app import analyst
+        from loanforest.app import analyst, losses, monitoring
         from loanforest.app.investor import api as investor_api
         from loanforest.app.investor import pages as investor_pages
 
-        app.register_blueprint(analyst.blueprint)
-        app.register_blueprint(investor_pages.blueprint)
-        app.register_blueprint(investor_api.blueprint)
+        for part in (analyst, monitoring, losses, investor_pages, investor_api):
+            app.register_blueprint(part.blueprint)
         app.register_blueprint(api.private)
     return app

@@ -49,7 +49,7 @@ def typical_entries(estimator: Estimator) -> dict[str, str]:
         if question.options:
             return option_entry(question.options[0])
         deciles = estimator.deciles(name)
-        return number_entry(estimator.profile, (estimator.seen(name) or (1, 1))[1] if deciles is None else deciles[5])
+        return number_entry(estimator.profile, estimator.typical(name) or 1 if deciles is None else deciles[5])
 
     return {name: entry(name, question) for name, question in estimator.questions.items()}
 
@@ -152,9 +152,9 @@ def _likelier_income(estimator: Estimator, entries: Mapping[str, str], values: M
         return None
     column = estimator.profile.roles["income"]
     deciles = estimator.deciles(column.name)
-    if column.per is None or deciles is None or _PERIOD.search(entries.get(column.name, "").strip().lower()):
+    typical = estimator.typical(column.name) if deciles is None else deciles[5]
+    if column.per is None or not typical or _PERIOD.search(entries.get(column.name, "").strip().lower()):
         return None
     other = income * 12 if column.per == "year" else income / 12
     # As a ratio, the other reading lies nearer to the typical borrower's income.
-    typical = max(deciles[5], 1)
     return other if abs(math.log(other / typical)) < abs(math.log(income / typical)) else None

@@ -25,7 +25,14 @@ FILTERS = (
     formats.prose,
     formats.signed,
 )
-NAVIGATION = {"/": "Borrow", "/invest": "Invest", "/models": "Models", "/data": "Data"}
+NAVIGATION = {
+    "/": "Borrow",
+    "/invest": "Invest",
+    "/models": "Models",
+    "/monitoring": "Monitoring",
+    "/losses": "Losses",
+    "/data": "Data",
+}
 A_YEAR = 365 * 24 * 3600
 
 

@@ -112,6 +112,9 @@ class Estimator:
         """Among the loans made, from the lowest value to the highest."""
         return next((np.asarray(model.deciles[name]) for model in self.models if name in model.deciles), None)
 
+    def typical(self, name: str) -> Any:
+        return next((found for model in self.models if (found := model.typical.get(name)) is not None), None)
+
     def seen(self, name: str) -> tuple[float, float] | None:
         return next((model.domain.ranges[name] for model in self.models if name in model.domain.ranges), None)
 

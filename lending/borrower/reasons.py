@@ -28,5 +28,6 @@ def explain(estimator: Estimator, applicant: Applicant) -> list[Reason]:
         if applicant.guessed.intersection(estimator.sources(columns)):
             yours = f"about {yours}, going by your description"
         fact = f"{profile.variable(name).label}: {yours}."
-        reasons.append(Reason(name, gains[name] > 0, fact, f"For a typical {peer}: {typical}."))
+        context = "" if model.typical[name] is None else f"For a typical {peer}: {typical}."
+        reasons.append(Reason(name, gains[name] > 0, fact, context))
     return reasons

@@ -1,4 +1,3 @@
-# ruff: noqa: F811 (fixtures are imported, then named as arguments)
 """What a borrower has typed survives reload, Back and a failed send: in two browsers, with and without scripts."""
 
 import socket
