@@ -1,10 +1,13 @@
+from functools import partial
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from loanforest.app.fields import Number
+from loanforest.lending.profile import built_in_profile
 
-DOLLARS = Number(0, 10_000_000, "dollars")
+read_dollars = partial(Number(0, 10_000_000, "money").read, profile=built_in_profile())
 
 
 @pytest.mark.parametrize(
@@ -12,7 +15,7 @@ DOLLARS = Number(0, 10_000_000, "dollars")
     ["12000", "$12,000", " $ 12,000.00 ", "12 000", "12\u202f000", "12k", "$12 K", "12000$", "USD 12000", "１２０００"],
 )
 def test_amounts_are_read_as_people_type_them(text):
-    assert DOLLARS.read(text) == 12_000
+    assert read_dollars(text) == 12_000
 
 
 @pytest.mark.parametrize(
@@ -25,12 +28,12 @@ def test_amounts_are_read_as_people_type_them(text):
 )
 def test_anything_else_is_refused(value):
     with pytest.raises(ValueError, match=r"Enter an amount (in digits|from \$0 to \$10,000,000)"):
-        DOLLARS.read(value)
+        read_dollars(value)
 
 
 def test_a_point_that_may_mark_thousands_is_not_guessed():
     with pytest.raises(ValueError, match="comma for thousands"):
-        DOLLARS.read("12.000")
+        read_dollars("12.000")
 
 
 def test_a_percent_sign_is_optional():
@@ -39,12 +42,12 @@ def test_a_percent_sign_is_optional():
 
 @given(st.integers(0, 10**9), st.sampled_from(["{:.2f}", "{:,.2f}", "${:,.2f}"]))
 def test_any_amount_survives_being_written_out(cents, pattern):
-    assert DOLLARS.read(pattern.format(cents / 100)) == cents / 100
+    assert read_dollars(pattern.format(cents / 100)) == cents / 100
 
 
 @given(st.text() | st.text("0123456789,. $k-²٣"))
 def test_any_text_gives_an_amount_in_range_or_a_plain_refusal(text):
     try:
-        assert 0 <= DOLLARS.read(text) <= 10_000_000
+        assert 0 <= read_dollars(text) <= 10_000_000
     except ValueError as error:
         assert str(error).startswith(("Enter an amount", "Use a comma"))
