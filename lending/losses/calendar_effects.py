@@ -17,7 +17,7 @@ from loanforest.lending.cashflows.histories import Histories, Ints
 from loanforest.lending.tasks.survival.baseline import Baseline
 
 PERSISTENCE = 0.97  # from one month to the next: half of a departure is left after two years
-SPREADS = (0, 0.05, 0.1, 0.2, 0.4)  # the standard deviations that are weighed
+SPREADS = (0, 0.1, 0.2, 0.4)  # the standard deviations that are weighed
 STEP = 3  # months that share an effect
 _NEWTON_STEPS = 5
 
@@ -59,6 +59,7 @@ def fit(loans: Histories, ending: int, baseline: Baseline, level: Floats, wanted
         factors = scipy.linalg.lu_factor(identity + curvature @ covariance)
         gain = gradient @ covariance @ scipy.linalg.lu_solve(factors, gradient) / 2
         evidence.append(gain - np.log(abs(np.diag(factors[0]))).sum() / 2)
+    evidence[0] += np.log(max(len(evidence) - 1, 1))  # beforehand, a steady book is as likely as all the others
     scales = tuple(np.average(candidates, axis=0, weights=np.exp(evidence - np.max(evidence))))
     covariance, weights = prior(scales), effects
     for _ in range(_NEWTON_STEPS):

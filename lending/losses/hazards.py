@@ -21,7 +21,7 @@ from ml._kernels.threads import count_threads, run_all
 
 MIN_DEFAULTS = 10
 MAX_ROWS = 100_000  # that the weights are fitted on; the baseline and the calendar effects use every loan
-PENALTY = 20.0  # lighter than for ranking loans: when the mix of borrowers moves, shrinkage biases the book's total
+PENALTY = 10.0  # lighter than for ranking loans: when the mix of borrowers moves, shrinkage biases the book's total
 ENDINGS = (DEFAULTED, PREPAID)
 
 

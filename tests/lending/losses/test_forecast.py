@@ -36,7 +36,7 @@ def test_a_downturn_that_has_begun_is_carried_forward_and_widens_the_range(load)
     loans, year, _ = simulate(30_000, terms=(24, 60), economy=lambda month: 1 + (month > NOW - 15))
     load(loans)
     found = loanforest.losses()
-    assert found["performing"]["default_12m"] == pytest.approx(year, rel=0.15)
+    assert 0.75 < found["performing"]["default_12m"] / year < 1  # it expects some recovery; the long-run mean is 0.58
     low, high = np.array(found["range"]["default_12m"]) / found["performing"]["default_12m"]
     assert min(check["error"] for check in found["checks"]) < -0.3
     assert all(low <= check["happened"] / check["forecast"] <= high for check in found["checks"])
