@@ -159,6 +159,7 @@ class Column(Variable):
     date_format: str | None = None  # "day first", "month first" or "days since YYYY-MM-DD"
     ranges: Literal["low", "middle"] | None = None  # how to read a cell such as 660-664 or <20%
     unknown: tuple[float | str, ...] = ()  # codes for "no value"
+    true_for: tuple[float | str, ...] = ()  # makes a flag: yes for these cells, and no for any other, even a blank
     aliases: dict[str, str] = Field(default_factory=dict)  # a cell's text, to the value that it stands for
     limits: tuple[float, float] | None = None  # a number outside these is a mistake
     typical: tuple[float, float] | None = None  # where most values lie; a column far from here may be in another unit
@@ -210,6 +211,7 @@ class Column(Variable):
             f"the role {self.role} needs a type such as {implied and implied.type}": implied
             and _family(implied.type) != _family(self.type),
             "a column with a role must be read. Remove `role`, or change `use`": self.role and not self.is_stored,
+            '`true_for` needs type = "flag"': self.true_for and self.type is not Type.FLAG,
             "`more_is` needs a number or a flag": self.more_is and not (self.is_number or self.type is Type.FLAG),
             f"a {self.type} cannot be in {self.unit}. Allowed: {', '.join(units) or 'no `unit`'}": self.unit
             and self.unit not in units,
