@@ -14,7 +14,7 @@ from loanforest.lending.errors import UserError
 COMMANDS = (
     *("init", "load", "unload", "status"),
     *("train", "report", "predict", "serve"),
-    *("versions", "use", "evaluate", "losses"),
+    *("versions", "use", "evaluate", "export", "losses"),
     *("portfolio", "backtest", "reproduce"),
     *("sample", "download"),
 )

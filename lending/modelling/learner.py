@@ -19,6 +19,7 @@ from loanforest.lending.modelling.glm import Link
 KINDS = {
     "blend": "modelling.blend.Blend",
     "forest": "modelling.blend.ForestAlone",
+    "scorecard": "modelling.scorecard.Scorecard",
     "format1.approval": "lendingclub.format1.approval.Surface",
     "format1.grade": "lendingclub.format1.grade.Stacks",
     "format1.quality": "lendingclub.format1.quality.Mixture",

@@ -1,0 +1,1 @@
+"""A saved scorecard for other systems: its points table, or one SQL query."""
