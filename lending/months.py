@@ -7,8 +7,6 @@ import polars as pl
 
 from loanforest.lending.errors import UserError
 
-REPORTING_LAG = 4
-
 
 def shift(month: date, months: int) -> date:
     year, index = divmod(month.year * 12 + month.month - 1 + months, 12)

@@ -1,39 +1,29 @@
 """POST /api/v1/portfolio: what it takes, and what it answers."""
 
+from functools import lru_cache
 from typing import Any
 
-from flask import Blueprint
+import numpy as np
+from flask import Blueprint, Response
 from pydantic import BaseModel, ConfigDict, Field
+from werkzeug.exceptions import BadRequest
 
 from loanforest.app import security
-from loanforest.app.api.openapi import endpoint
+from loanforest.app.api import openapi
+from loanforest.app.api.inputs import inputs_of
 from loanforest.app.errors import current_model
+from loanforest.app.fields import check
 from loanforest.app.investor import orders
-from loanforest.lending import readers
-from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending import readers, tasks
 from loanforest.lending.portfolio import construction
 from loanforest.lending.portfolio.schemas import Summary
+from loanforest.lending.tasks.survival.model import SurvivalModel
 
 blueprint = Blueprint("investor_api", __name__)
 
-_LISTING = {"term": 36, "dti": 10, "amount": 10000}
-_EXAMPLE: dict[str, Any] = {
-    "budget": 50,
-    "listings": [
-        {**_LISTING, "id": "1", "income": 60000, "credit_score": 740, "rate": 7.9, "sub_grade": "A4"},
-        {**_LISTING, "id": "2", "income": 90000, "credit_score": 690, "rate": 14.3, "sub_grade": "C2"},
-    ],
-}
+_DOCUMENTATION = """Which of these listings should a budget buy?
 
-
-class PortfolioRequest(orders.form(LENDING_CLUB)):
-    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [_EXAMPLE]})
-
-    listings: list[dict[str, Any]] = Field(
-        min_length=1,
-        max_length=orders.MAX_LISTINGS,
-        description="Objects with the fields of /api/v1/survival and `left_to_fund`, or Lending Club's API's `loans`.",
-    )
+The same picks as `loanforest portfolio` and the investor's page. No order is placed."""
 
 
 class RankedListing(BaseModel):
@@ -61,17 +51,42 @@ class PortfolioAnswer(Summary):
     ranked: list[RankedListing] = Field(description="Every listing, best first.")
 
 
-@endpoint(blueprint, "/api/v1/portfolio", max_bytes=security.UPLOAD_BYTES)
-def pick(body: PortfolioRequest) -> PortfolioAnswer:
-    """Which of these listings should a budget buy?
+@lru_cache(maxsize=1)
+def _request_type(model: SurvivalModel) -> type[BaseModel]:
+    class PortfolioRequest(orders.form(model.profile)):  # type: ignore[misc]
+        model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [_example(model)]})
 
-    The same picks as `loanforest portfolio` and the investor's page. No order is placed.
-    """
-    result = construction.build(
-        current_model("survival"),
-        readers.from_records(LENDING_CLUB, body.listings, "listings"),
-        orders.order(LENDING_CLUB, body),
-    )
-    return PortfolioAnswer.model_validate(
-        {**dict(result.summary), "picks": result.picks.to_dicts(), "ranked": result.ranked.to_dicts()}
-    )
+        listings: list[dict[str, Any]] = Field(
+            min_length=1,
+            max_length=orders.MAX_LISTINGS,
+            description="Objects with the fields of /api/v1/survival, under any of the profile's headings for them. "
+            "A name that the profile lacks is ignored.",
+        )
+
+    return PortfolioRequest
+
+
+def _example(model: SurvivalModel) -> dict[str, Any]:
+    """An ordinary listing at three of the rates seen."""
+    (listing,), rate = inputs_of(model).adapter.json_schema()["examples"], model.profile.roles["rate"]
+    rates = np.linspace(*model.domain.ranges[rate.name], 5)[1:-1] / readers.unit_factor(rate)
+    return {"budget": 2 * model.profile.note, "listings": [listing | {rate.name: float(f"{r:.3g}")} for r in rates]}
+
+
+def _pick() -> Response:
+    if not isinstance(sent := openapi.parse_json(openapi.read_body(security.UPLOAD_BYTES)), dict):
+        raise BadRequest("The body must be one JSON object.")
+    model = current_model("survival")
+    body: Any = check(_request_type(model), sent, profile=model.profile)
+    order = orders.order(model.profile, body)
+    result = construction.build(model, readers.from_records(model.profile, body.listings, "listings"), order)
+    lists = {"picks": result.picks.to_dicts(), "ranked": result.ranked.to_dicts()}
+    answer = PortfolioAnswer.model_validate(dict(result.summary) | lists)
+    return Response(answer.model_dump_json(), mimetype="application/json")
+
+
+def _describe() -> openapi.Operation:
+    return openapi.Operation(_request_type(tasks.current("survival")), PortfolioAnswer, _DOCUMENTATION)
+
+
+openapi.route(blueprint, "/api/v1/portfolio", _pick, _describe)

@@ -13,7 +13,7 @@ def upgrade(state: dict[str, Any]) -> dict[str, Any]:
     old, caution = state["forecaster"], state["caution"]
     hazards = {name: old[name] | {"terms": _TERMS} for name in ("default", "prepay")}
     return {name: state[name] for name in ("unemployment", "correction", "cutoffs", "wildcard_from")} | {
-        "hazard_model": old | hazards | {"encoder": encoder(old["encoder"])},
+        "hazard_model": old | hazards | {"encoder": encoder(old["encoder"]), "unknowns": None, "background": None},
         "domain": state["familiar"] | {"last_month": caution["last_month"]},
         "average_return": caution["average_return"],
     }

@@ -20,7 +20,7 @@ from loanforest.lending.months import month_name
 from loanforest.lending.portfolio.display import survival_chart, tree_lines
 from loanforest.lending.reporting.charts import Chart, Section, Table
 from loanforest.lending.reporting.reports import Measured, importance_chart
-from loanforest.lending.tasks.survival import book, hazard_model, plots, ranking, unemployment
+from loanforest.lending.tasks.survival import book, fitting, plots, ranking, unemployment
 from loanforest.lending.tasks.survival.book import Book
 
 TERM = STUDY_TERM
@@ -45,7 +45,7 @@ class StudyForest:
     def fit(cls, cohort: Book) -> "StudyForest":
         encoder = Encoder.fit(LENDING_CLUB, cohort.listings, book.inputs(LENDING_CLUB))
         matrix, loans = encoder.transform(cohort.listings), cohort.histories
-        target = hazard_model.survival_target(*_default_only(loans))
+        target = fitting.survival_target(*_default_only(loans))
         forest = ml.RandomSurvivalForest(TREES, min_samples_leaf=LEAF, random_state=0)
         with progress.bar("The study's forest", TREES, "trees") as bar:
             forest.fit(matrix, target, progress=lambda done, _: bar.update(done - bar.n))
@@ -85,11 +85,11 @@ def sections() -> list[Section]:
     cohort, later = offered.between(0, end).sample(_MAX_LOANS), offered.between(end).sample(_MAX_LATER)
     if not _enough(cohort):
         raise NotEnoughData(
-            f"It needs a cohort of {_MIN_LOANS} {TERM}-month loans with {hazard_model.MIN_DEFAULTS} defaults, and "
+            f"It needs a cohort of {_MIN_LOANS} {TERM}-month loans with {fitting.MIN_DEFAULTS} defaults, and "
             f"has {len(cohort):,} with {cohort.defaults:,}. Add data with `loanforest load FILE`."
         )
 
-    his, ours = StudyForest.fit(cohort), hazard_model.fit(cohort)
+    his, ours = StudyForest.fit(cohort), fitting.fit(cohort)
     out_of_bag, grades = ours.out_of_bag(), plots.by_grade(LENDING_CLUB, cohort.grade_group)
     scores = {"the study's forest": his.expected_returns(cohort.histories.rate), "the served model": out_of_bag.annual}
     ranked = importance.importances(
@@ -131,7 +131,7 @@ def _default_only(loans: Histories) -> tuple[NDArray, NDArray]:
 
 
 def _enough(cohort: Book) -> bool:
-    return len(cohort) >= _MIN_LOANS and cohort.defaults >= hazard_model.MIN_DEFAULTS
+    return len(cohort) >= _MIN_LOANS and cohort.defaults >= fitting.MIN_DEFAULTS
 
 
 def _results(

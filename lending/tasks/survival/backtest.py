@@ -17,7 +17,7 @@ from loanforest.lending.lendingclub import backtesting
 from loanforest.lending.months import month_name, month_number
 from loanforest.lending.profile import Profile
 from loanforest.lending.reporting.reports import LeftOut
-from loanforest.lending.tasks.survival import book, hazard_model, ranking, walk_forward
+from loanforest.lending.tasks.survival import book, fitting, ranking, walk_forward
 from loanforest.lending.tasks.survival.book import Book
 from loanforest.lending.tasks.survival.walk_forward import MEMORY, STEP, Correction, Fold
 
@@ -107,7 +107,7 @@ def run(profile: Profile, start: date | None = None, term: int | Literal["all"] 
     possible = walk_forward.refit_months(loans)
     if not possible:
         raise NotEnoughData(
-            f"Cannot backtest: it needs loans issued after {hazard_model.MIN_DEFAULTS} earlier defaults had become "
+            f"Cannot backtest: it needs loans issued after {fitting.MIN_DEFAULTS} earlier defaults had become "
             f"known. The data has {len(loans):,} usable loans and {loans.defaults:,} defaults. Add data with "
             "`loanforest load FILE`."
         )

@@ -9,40 +9,34 @@ Where an input has a direction, a worse value cannot lower the default hazard in
 raise the prepayment hazard. So it cannot lower the chance of default.
 """
 
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, lru_cache, partial
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-import ml
-from loanforest.lending import progress
 from loanforest.lending.cashflows.amortization import Floats
-from loanforest.lending.cashflows.histories import DEFAULTED, PREPAID, Histories
-from loanforest.lending.modelling import engines
-from loanforest.lending.modelling.engines import Engine
+from loanforest.lending.modelling.absence import Correction
+from loanforest.lending.modelling.background import Background
 from loanforest.lending.modelling.features import Encoder
+from loanforest.lending.modelling.learner import Learner
+from loanforest.lending.modelling.pipeline import SAMPLED_ROWS, Group, Pipeline, Unknowns
 from loanforest.lending.profile import Profile
-from loanforest.lending.tasks.survival.baseline import Baseline, typical_terms
-from loanforest.lending.tasks.survival.book import Book, inputs
 from loanforest.lending.tasks.survival.projection import Hazards, Projection
 from loanforest.lending.tasks.survival.proportional_hazards import Matrix, ProportionalHazard, Scaler
-from ml._kernels.compiling import cached
-from ml._kernels.threads import count_threads, in_blocks, run_all, without_library_threads
+from ml._kernels.threads import count_threads, in_blocks
 from ml.predictor import Predictor
 
-TREES = 100
-LEAF = 100
-PRIOR_DEFAULTS = 3.0  # pulls a small leaf's ratio towards 1
-MIN_DEFAULTS = 40
-
-_MAX_ROWS_A_TREE = 100_000
 _BLOCK = 8192  # rows whose leaves are held at once
 
 
 @dataclass(frozen=True)
 class HazardModel:
+    scores_any_blank: ClassVar = False  # with `score`, what a Pipeline asks of its learner
+
     encoder: Encoder
     scaler: Scaler
     default: ProportionalHazard
@@ -50,18 +44,26 @@ class HazardModel:
     forest: Any  # predicts the mean ratio
     ratios: NDArray[np.float32]  # one for each leaf
 
-    def hazards(self, listings: pl.DataFrame) -> Hazards:
-        """With every tree's level for every loan, so for a limited number of loans."""
-        return self._hazards(self._terms(listings), self.encoder.transform(listings))
+    # What stands in for inputs that are not known. Without these, the trees and the regression take them for blanks.
+    unknowns: Unknowns | None = None
+    background: Background | None = None
 
-    def _terms(self, listings: pl.DataFrame) -> pl.DataFrame:
-        return self.encoder.profile.by_role(listings, "rate", "term")
+    def with_background(self, listings: pl.DataFrame) -> Self:
+        """Ready for files that lack some inputs. `listings` are those that it learned from."""
+        matrix = self.encoder.transform(listings)
+        unknowns = Unknowns.fit(self.encoder, matrix)
+        sample = matrix[np.random.default_rng(0).permutation(len(matrix))[:SAMPLED_ROWS]]
+        background = Background.fit(sample, self.score(sample), None, self.encoder.slices.values())
+        return replace(self, unknowns=unknowns, background=background)
 
-    def _hazards(self, terms: pl.DataFrame, matrix: Matrix) -> Hazards:
-        scaled = self.scaler.transform(matrix)
-        levels = self.ratios[self.forest.apply(matrix)]
-        levels *= self.default.level(scaled).astype(np.float32)[:, np.newaxis]
-        return self.assemble(terms["rate"].to_numpy(), terms["term"].to_numpy(), levels, self.prepay.level(scaled))
+    def score(self, matrix: Matrix) -> Floats:
+        """The log of the trees' mean level of default hazard."""
+        return np.log(self.forest.predict(matrix) * self.default.level(self.scaler.transform(matrix)))
+
+    def hazards(self, listing: pl.DataFrame) -> Hazards:
+        """Of one loan, with every tree's level."""
+        (group,), (rate, term) = self._groups(listing), self._rate_and_term(listing)
+        return self.assemble(rate, term, *self._levels(group, slice(None)))
 
     def assemble(self, rate: Floats, term: NDArray, levels: NDArray[np.float32], prepay_level: Floats) -> Hazards:
         profile, baselines = self.encoder.profile, (self.default.baseline, self.prepay.baseline)
@@ -69,23 +71,26 @@ class HazardModel:
 
     def predict(self, listings: pl.DataFrame) -> tuple[Projection, Hazards]:
         """For any number of loans. The hazards keep only the trees' mean level."""
-        matrix, terms = self.encoder.transform(listings), self._terms(listings)
+        rate, term = self._rate_and_term(listings)
+        figures = np.empty((len(Projection._fields) + 1, len(listings)))
 
-        def block(rows: slice) -> NDArray:
-            hazards = self._hazards(terms[rows], matrix[rows])
-            return np.array([*hazards.project(), hazards.prepay_level])
+        def project(group: Group, places: NDArray, block: slice) -> None:
+            rows = places[block]
+            hazards = self.assemble(rate[rows], term[rows], *self._levels(group, block))
+            figures[:, rows] = [*hazards.project(), hazards.prepay_level]
 
-        *figures, prepay_level = np.hstack(in_blocks(block, len(listings), _BLOCK, count_threads(None)))
-        projection = Projection(*figures)
-        levels = projection.level.astype(np.float32)[:, np.newaxis]
-        return projection, self.assemble(terms["rate"].to_numpy(), terms["term"].to_numpy(), levels, prepay_level)
+        for group in self._groups(listings):
+            places = np.arange(len(listings))[group.rows]
+            in_blocks(partial(project, group, places), len(places), _BLOCK, count_threads(None))
+        projection = Projection(*figures[:-1])
+        return projection, self.assemble(rate, term, projection.level.astype(np.float32)[:, np.newaxis], figures[-1])
 
-    def effects(self, listings: pl.DataFrame) -> Floats:
-        """How far each feature moves each loan's default hazard from a typical loan's, on a log scale.
+    def effects(self, listing: pl.DataFrame) -> Floats:
+        """How far each feature moves one loan's default hazard from a typical loan's, on a log scale.
 
         The regression's part is exact. The forest's is its TreeSHAP values, scaled to add up to the log of its ratio.
         """
-        matrix = self.encoder.transform(listings)
+        (matrix,) = (group.X for group in self._groups(listing))
         shares, usual = self.forest.contributions(matrix), self.forest.expected_value_
         change = shares.sum(axis=1, keepdims=True) / usual
         per_unit = np.divide(np.log1p(change), change, out=np.ones_like(change), where=change != 0) / usual
@@ -94,13 +99,17 @@ class HazardModel:
             # Each term also has a baseline of its own, which is compared over the months that all run.
             baseline = self.default.baseline
             by_term = np.log(baseline.up_to(baseline.terms[0]).sum(axis=1))
-            rows = baseline.row(listings[name].to_numpy())
+            rows = baseline.row(listing[name].to_numpy())
             effects[:, self.encoder.names.index(name)] += (by_term - by_term.mean())[rows]
         return self.encoder.by_feature(effects)
 
     def to_state(self) -> dict[str, Any]:
         parts = {name: getattr(self, name).to_state() for name in ("encoder", "default", "prepay", "forest")}
-        return parts | {"scaler": asdict(self.scaler), "ratios": self.ratios}
+        stand_ins = {
+            "unknowns": self.unknowns and asdict(self.unknowns),
+            "background": self.background and self.background.to_state(),
+        }
+        return parts | stand_ins | {"scaler": asdict(self.scaler), "ratios": self.ratios}
 
     @classmethod
     def from_state(cls, profile: Profile, state: dict[str, Any]) -> Self:
@@ -110,111 +119,50 @@ class HazardModel:
         if not same_terms or state["ratios"].shape != (forest.n_leaves_,):
             raise ValueError("its parts do not fit together")
         encoder, scaler = Encoder.from_state(profile, state["encoder"]), Scaler(**state["scaler"])
-        return cls(encoder, scaler, default, prepay, forest, state["ratios"])
+        unknowns = state["unknowns"] and Unknowns(**state["unknowns"])
+        background = state["background"] and Background.from_state(state["background"])
+        return cls(encoder, scaler, default, prepay, forest, state["ratios"], unknowns, background)
 
+    def _rate_and_term(self, listings: pl.DataFrame) -> list[NDArray]:
+        return [listings[name].to_numpy() for name in self.encoder.profile.names("rate", "term")]
 
-@dataclass(frozen=True)
-class Fit:
-    """A model together with what only training knows."""
+    def _groups(self, listings: pl.DataFrame) -> Iterable[Group]:
+        """Rows that lack the same inputs, with those filled in."""
+        matrix = self.encoder.transform(listings)
+        if self.unknowns is None:
+            return [Group(slice(None), matrix, self.score, 0.0, None)]
+        return self._pipeline.groups(matrix, self.encoder.absent(listings.columns))
 
-    model: HazardModel
-    book: Book
-    forest: Any
-    scaled: Floats
-    unseen_ratios: NDArray[np.float32]  # loans by trees; NaN where the tree drew the loan
-    offset: Floats  # their mean
+    def _levels(self, group: Group, block: slice) -> tuple[NDArray[np.float32], Floats]:
+        """Each tree's level of default hazard, and the level of prepayment."""
+        matrix, offset = group.X[block], np.broadcast_to(group.offset, len(group.X))[block]
+        scaled, ratios = self.scaler.transform(matrix), self.ratios[self.forest.apply(matrix)]
+        level, prepay = self.default.level(scaled), self.prepay.level(scaled)
+        if correction := group.correction:
+            # Where the correction flattens the trees' mean it flattens each tree, which keeps every one monotone.
+            mean, power = np.log(ratios.mean(axis=1)), min(correction.slope, 1)
+            level = np.exp(correction.apply(matrix, mean + np.log(level)) - power * mean)
+            ratios **= np.float32(power)
+            prepay = np.exp(self._prepay_correction(tuple(correction.absent)).apply(matrix, np.log(prepay)))
+        ratios *= (level * np.exp(offset)).astype(np.float32)[:, np.newaxis]
+        return ratios, prepay
 
-    def out_of_bag(self) -> Projection:
-        """Each training loan's projection from the trees, and the regression, that did not see it."""
-        model, loans = self.model, self.book.histories
-        level = model.default.level_left_out(self.scaled, loans, DEFAULTED, self.offset)
-        levels = self.unseen_ratios * level.astype(np.float32)[:, np.newaxis]
-        return model.assemble(loans.rate, loans.term, levels, model.prepay.level(self.scaled)).project()
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        assert self.unknowns
+        return Pipeline(self.encoder, self.unknowns, cast(Learner, self), "log", 1, self.background)
 
-    def importances(self) -> Floats:
-        """For each feature, its share of the log-rank statistic over all splits."""
-        return self.model.encoder.by_feature(self.forest.feature_importances_)
+    @cached_property
+    def _prepay_correction(self) -> Callable[[tuple[int, ...]], Correction]:
+        def score(matrix: Matrix) -> Floats:
+            return np.log(self.prepay.level(self.scaler.transform(matrix)))
 
+        @lru_cache(maxsize=512)
+        def fit(columns: tuple[int, ...]) -> Correction:
+            assert self.background and self.unknowns
+            absent = np.isin(np.arange(len(self.encoder.names)), columns)
+            return Correction.fit(
+                self.background, absent, score, "log", -self.encoder.directions, self.unknowns.typical
+            )
 
-def fit(book: Book, engine: Engine = "own") -> Fit:
-    profile, loans = book.profile, book.histories
-    encoder = Encoder.fit(profile, book.listings, inputs(profile))
-    matrix, worse = encoder.transform(book.listings), encoder.directions
-    # With a baseline for each term, a longer term could look safer.
-    terms = typical_terms(loans.term)[-1:] if profile.roles["term"].more_is else typical_terms(loans.term)
-
-    forest = _grow(matrix, loans, engine)
-    leaves = np.ascontiguousarray(forest.apply(matrix).T)
-    expected = Baseline.fit(loans, DEFAULTED, terms=terms).exposure(loans, DEFAULTED)
-    defaults = np.column_stack([loans.ending == DEFAULTED, expected])
-    sums, drawn = np.full((forest.n_leaves_, 2), PRIOR_DEFAULTS), np.empty(leaves.shape, bool)
-    for tree, reached in enumerate(leaves):
-        _add_to_leaves(reached, counts := forest.in_bag_counts(tree), defaults, sums)
-        drawn[tree] = counts
-    ratios = forest.monotone_leaf_values(sums[:, 0] / sums[:, 1], sums[:, 1], worse).astype(np.float32)
-
-    drawn[:, drawn.all(axis=0)] = False  # with very few trees, a loan can be in them all
-    unseen = np.where(drawn, np.float32("nan"), ratios[leaves]).T
-    offset = unseen.mean(axis=1, where=~drawn.T, dtype=np.float64)
-    scaler = Scaler.fit(matrix)
-    scaled = scaler.transform(matrix)
-    regressions = [(DEFAULTED, worse, terms, offset), (PREPAID, -worse, terms)]
-    with without_library_threads():
-        default, prepay = run_all(
-            lambda asked: ProportionalHazard.fit(scaled, loans, *asked), regressions, count_threads(None)
-        )
-    model = HazardModel(encoder, scaler, default, prepay, forest.with_leaf_values(ratios), ratios)
-    return Fit(model, book, forest, scaled, unseen, offset)
-
-
-def survival_target(event: NDArray, time: NDArray) -> NDArray:
-    return np.rec.fromarrays([event, time], dtype=[("event", event.dtype), ("time", time.dtype)])
-
-
-def _grow(matrix: Matrix, loans: Histories, engine: Engine) -> Any:
-    rows = min(len(matrix), _MAX_ROWS_A_TREE)
-    settings: dict[str, Any] = {
-        "n_estimators": TREES,
-        "min_samples_leaf": int(np.clip(LEAF, rows // 500, rows // 20)),
-        "max_features": "sqrt",
-        "max_samples": rows,
-    }
-    if engine == "own":
-        forest = ml.RandomSurvivalForest(cause_weights=[1, 0], random_state=0, **settings)
-        with progress.bar("Survival", TREES, "trees") as bar:
-            target = survival_target(loans.ending, loans.months)
-            return forest.fit(matrix, target, progress=lambda done, _: bar.update(done - bar.n))
-    # scikit-learn has no survival tree. Squared error on the log-rank scores makes nearly the same splits.
-    scores = (loans.ending == DEFAULTED) - Baseline.fit(loans, DEFAULTED).exposure(loans, DEFAULTED)
-    forest = engines.grow("RandomForestRegressor", engine, matrix, scores, "Survival", **settings)
-    return _ScikitForest(forest, len(matrix)) if engine == "sklearn" else forest
-
-
-class _ScikitForest:
-    """scikit-learn's forest behind the few methods of ours that fitting needs."""
-
-    def __init__(self, forest: Any, rows: int) -> None:
-        self.forest, self.feature_importances_ = forest, forest.feature_importances_
-        self.samples = forest.estimators_samples_
-        *self.starts, self.n_leaves_ = np.cumsum([0, *(tree.tree_.node_count for tree in forest.estimators_)])
-        self.rows = rows
-
-    def apply(self, matrix: Matrix) -> NDArray[np.int32]:
-        return (self.forest.apply(matrix) + self.starts).astype(np.int32)
-
-    def in_bag_counts(self, tree: int) -> NDArray[np.uint32]:
-        return np.bincount(self.samples[tree], minlength=self.rows).astype(np.uint32)
-
-    def monotone_leaf_values(self, values: Floats, weights: Floats, monotonic_cst: NDArray) -> Floats:
-        """Left free: this forest is only compared, and never served."""
-        return values
-
-    def with_leaf_values(self, values: Floats) -> Self:
-        return self
-
-
-@cached(nogil=True)
-def _add_to_leaves(reached: NDArray[np.int32], counts: NDArray[np.uint32], amounts: Floats, sums: Floats) -> None:
-    for row in range(len(reached)):
-        sums[reached[row], 0] += counts[row] * amounts[row, 0]
-        sums[reached[row], 1] += counts[row] * amounts[row, 1]
+        return fit

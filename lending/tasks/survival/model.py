@@ -16,7 +16,7 @@ from loanforest.lending.modelling.applicability import Domain
 from loanforest.lending.profile import SNAPSHOT, Profile
 from loanforest.lending.reporting.reports import Report
 from loanforest.lending.tasks.base import Model, Options
-from loanforest.lending.tasks.survival import book, haircut, hazard_model, plots, ranking, testing
+from loanforest.lending.tasks.survival import book, fitting, haircut, plots, ranking, testing
 from loanforest.lending.tasks.survival.hazard_model import HazardModel
 from loanforest.lending.tasks.survival.unemployment import FEATURE, Unemployment
 from loanforest.lending.tasks.survival.walk_forward import Correction
@@ -54,15 +54,15 @@ class SurvivalModel(Model):
         loans, selection, unemployment = book.read(
             profile, options.as_of, [*assessment.document_columns(profile), SNAPSHOT]
         )
-        if len(loans) < MIN_ROWS or loans.defaults < hazard_model.MIN_DEFAULTS:
+        if len(loans) < MIN_ROWS or loans.defaults < fitting.MIN_DEFAULTS:
             raise selection.too_little(
-                f"it needs {MIN_ROWS} usable loans and {hazard_model.MIN_DEFAULTS} known defaults, and has "
+                f"it needs {MIN_ROWS} usable loans and {fitting.MIN_DEFAULTS} known defaults, and has "
                 f"{len(loans):,} and {loans.defaults:,}"
             )
         test = testing.hold_out(loans, selection, options.engine)
 
         with progress.bar("Fitting on all months", 3, "steps") as bar:
-            fit = hazard_model.fit(loans.sample(MAX_ROWS), options.engine)
+            fit = fitting.fit(loans.sample(MAX_ROWS), options.engine)
             bar.update()
             in_policy = fit.book.in_policy
             out_of_bag, correction = fit.out_of_bag(), Correction.learn(test.folds)
@@ -82,7 +82,7 @@ class SurvivalModel(Model):
         train, judged = loans.between(0, test.start).listings, test.holdout.book
         model = cls(
             profile,
-            fit.model,
+            fit.model.with_background(fit.book.listings),
             unemployment,
             correction,
             float(correction.apply(offered.annual).mean()),

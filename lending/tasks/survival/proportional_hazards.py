@@ -8,11 +8,11 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import Histories, Ints
+from loanforest.lending.modelling import glm
 from loanforest.lending.modelling.curves import heights_at
 from loanforest.lending.tasks.survival.baseline import Baseline
 
@@ -20,9 +20,6 @@ Matrix = NDArray[np.float32]
 
 PENALTY = 200.0  # the precision of the prior on each coefficient, whose column has unit spread
 _KNOTS = np.linspace(0.01, 0.99, 15)
-_MAX_STEPS = 50
-_TOLERANCE = 1e-3
-_BLOCK = 16_384
 
 
 @dataclass(frozen=True)
@@ -87,7 +84,8 @@ class ProportionalHazard:
         """Each training loan's level had the fit not seen it: one Newton step back from the fit that did."""
         level = self.level(scaled)
         expected = offset * level * self.baseline.exposure(loans, ending)
-        leverage = np.einsum("ij,ij->i", scaled @ np.linalg.inv(_curvature(scaled, expected)), scaled)
+        curvature = scaled.T @ (scaled * expected[:, np.newaxis]) + PENALTY * np.eye(scaled.shape[1])
+        leverage = np.einsum("ij,ij->i", scaled @ np.linalg.inv(curvature), scaled)
         return level * np.exp(-leverage * ((loans.ending == ending) - expected) / (1 - leverage * expected))
 
     def to_state(self) -> dict[str, Any]:
@@ -104,33 +102,7 @@ class ProportionalHazard:
 def _poisson_regression(
     scaled: Floats, happened: NDArray[np.bool_], exposure: Floats, signs: NDArray, penalty: float = PENALTY
 ) -> Floats:
-    """Ridge weights by Newton's method, with the intercept profiled out. scikit-learn's solvers take no bounds."""
-    bounds = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
-    events, observed = happened.sum(), happened @ scaled
-
-    def assess(weights: Floats) -> tuple[float, Floats]:
-        relative = exposure * np.exp(scaled @ weights)
-        loss = events * np.log(relative.sum()) - observed @ weights + penalty * (weights @ weights) / 2
-        return loss, relative * (events / relative.sum())
-
-    weights = np.zeros(scaled.shape[1])
-    loss, expected = assess(weights)
-    for _ in range(_MAX_STEPS):
-        fitted = expected @ scaled
-        root = np.linalg.cholesky(_curvature(scaled, expected, penalty) - np.outer(fitted, fitted) / events)
-        target = root.T @ weights + np.linalg.solve(root, observed - fitted - penalty * weights)
-        step = scipy.optimize.lsq_linear(root.T, target, bounds, "bvls").x - weights
-        while (trial := assess(weights + step))[0] > loss and np.abs(step).max() > _TOLERANCE:
-            step /= 2
-        weights, (loss, expected) = weights + step, trial
-        if np.abs(step).max() <= _TOLERANCE:
-            break
-    return weights.clip(*bounds)
-
-
-def _curvature(scaled: Floats, expected: Floats, penalty: float = PENALTY) -> Floats:
-    curvature = penalty * np.eye(scaled.shape[1])
-    for start in range(0, len(scaled), _BLOCK):
-        rows = scaled[start : start + _BLOCK] * np.sqrt(expected[start : start + _BLOCK, np.newaxis])
-        curvature += rows.T @ rows
-    return curvature
+    flip = np.where(signs < 0, -1, 1).astype(np.float32)
+    rates = np.divide(happened, exposure, out=np.zeros(len(exposure)), where=exposure > 0)
+    design = np.multiply(scaled, flip, dtype=np.float32)
+    return flip * glm.fit(design, rates, exposure, "log", penalty, signs != 0)[1]

@@ -12,10 +12,10 @@ from loanforest.lending.modelling.engines import Engine
 from loanforest.lending.months import month_name
 from loanforest.lending.reporting.charts import Section
 from loanforest.lending.reporting.reports import Metric
-from loanforest.lending.tasks.survival import backtest, backtest_report, hazard_model, plots, walk_forward
+from loanforest.lending.tasks.survival import backtest, backtest_report, fitting, plots, walk_forward
 from loanforest.lending.tasks.survival.backtest import Backtest, Holdout
 from loanforest.lending.tasks.survival.book import Book
-from loanforest.lending.tasks.survival.hazard_model import Fit
+from loanforest.lending.tasks.survival.fitting import Fit
 from loanforest.lending.tasks.survival.projection import Projection
 from loanforest.lending.tasks.survival.walk_forward import Fold
 
@@ -47,10 +47,10 @@ def hold_out(loans: Book, selection: Selection, engine: Engine) -> Forecasts:
         raise selection.too_little("it needs loans from two or more months, so that the latest can be held out")
     start = max(int(issued[int(_TRAIN_SHARE * len(issued))]), int(issued[0]) + 1)
     train, test = loans.between(0, start), loans.between(start)
-    if train.defaults < hazard_model.MIN_DEFAULTS / 2 or not _can_judge(test):
+    if train.defaults < fitting.MIN_DEFAULTS / 2 or not _can_judge(test):
         within = "" if loans.in_policy.all() else " within the credit policy"
         raise selection.too_little(
-            f"it needs {hazard_model.MIN_DEFAULTS // 2} defaults among the loans issued before {month_name(start)}, "
+            f"it needs {fitting.MIN_DEFAULTS // 2} defaults among the loans issued before {month_name(start)}, "
             f"and {MIN_TEST_ROWS} loans{within} with {MIN_TEST_DEFAULTS} defaults from then on to test on"
         )
     return judged([Fold.forecast(start, train, test, engine)], start, True)

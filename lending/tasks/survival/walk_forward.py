@@ -14,7 +14,7 @@ from loanforest.lending import progress
 from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import DEFAULTED, Histories
 from loanforest.lending.modelling.engines import Engine
-from loanforest.lending.tasks.survival import hazard_model, ranking
+from loanforest.lending.tasks.survival import fitting, ranking
 from loanforest.lending.tasks.survival.book import Book
 from loanforest.lending.tasks.survival.projection import Hazards
 
@@ -43,7 +43,7 @@ class Fold:
     @classmethod
     def forecast(cls, month: int, known: Book, offered: Book, engine: Engine) -> Self:
         offered = offered[offered.in_policy]
-        projection, hazards = hazard_model.fit(known.sample(MAX_ROWS), engine).model.predict(offered.listings)
+        projection, hazards = fitting.fit(known.sample(MAX_ROWS), engine).model.predict(offered.listings)
         loans, score = offered.histories, projection.annual.copy()
         picked = ranking.best_of_each_month(score, loans.issued * 100 + hazards.default.row(loans.term))
         figures = projection.gross.copy(), projection.default_probability.copy()
@@ -82,10 +82,10 @@ def refit_months(book: Book) -> list[int]:
     loans = book.histories
     failed = loans[loans.ending == DEFAULTED]
     known = np.sort(np.maximum(failed.issued + failed.months + book.profile.reporting_lag, failed.public))
-    if len(known) < hazard_model.MIN_DEFAULTS:
+    if len(known) < fitting.MIN_DEFAULTS:
         return []
     months = np.unique(loans.issued[book.in_policy] // STEP) * STEP
-    return months[months > known[hazard_model.MIN_DEFAULTS - 1]].tolist()
+    return months[months > known[fitting.MIN_DEFAULTS - 1]].tolist()
 
 
 def walk(book: Book, months: list[int], engine: Engine = "own") -> list[Fold]:

@@ -9,7 +9,7 @@ import pytest
 from loanforest.lending import store
 from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.lendingclub.studies import marketplace, portfolios, protocol
-from loanforest.lending.tasks.survival import hazard_model
+from loanforest.lending.tasks.survival import fitting
 from tests.lending.tasks.helpers import load
 
 
@@ -33,7 +33,7 @@ def test_a_draw_is_balanced_and_scored_on_other_rows(rows, trained, tested):
 def test_both_studies_are_printed_and_saved_as_a_page(run, home, sample_files, short_runs, monkeypatch):
     monkeypatch.setattr(protocol, "MOST_DRAWS", 1)
     monkeypatch.setattr(portfolios, "TREES", 30)
-    monkeypatch.setattr(hazard_model, "TREES", 20)
+    monkeypatch.setattr(fitting, "TREES", 20)
     run("load", *sample_files)
     printed, page = run("reproduce").stdout, (home / "studies.html").read_text()
     for title in (

@@ -12,7 +12,7 @@ from loanforest.lending.cashflows.histories import DEFAULTED, PREPAID
 from loanforest.lending.cashflows.incidence import incidence
 from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.months import month_number
-from loanforest.lending.tasks.survival import hazard_model, proportional_hazards
+from loanforest.lending.tasks.survival import fitting, proportional_hazards
 from loanforest.lending.tasks.survival.baseline import Baseline
 from loanforest.lending.tasks.survival.book import Book
 from loanforest.lending.tasks.survival.hazard_model import HazardModel
@@ -73,25 +73,25 @@ def test_a_kind_of_loan_does_not_look_safe_for_being_young():
     loans = drawn(20_000).known_at(50)
     loans = loans[loans.months > 0]
     book = book_of(loans, open_accounts=loans.issued)  # an input that gives the age away and nothing else
-    projection, _ = hazard_model.fit(book).model.predict(book.listings)
+    projection, _ = fitting.fit(book).model.predict(book.listings)
     young, old = (projection.default_probability[rows].mean() for rows in (loans.watched < 12, loans.watched == 36))
     assert young == pytest.approx(old, rel=0.15)
 
 
 @pytest.mark.parametrize("engine", ["own", "sklearn", "sklearn-trees"])
 def test_the_trees_find_a_risk_that_is_not_monotone(engine, monkeypatch):
-    monkeypatch.setattr(hazard_model, "TREES", 20)
+    monkeypatch.setattr(fitting, "TREES", 20)
     safe, risky = drawn(4_000, default=0.002), drawn(2_000, default=0.02)
     loans = type(safe).join([safe, risky])
     accounts = np.r_[np.tile([1, 9], 2_000), np.full(2_000, 5)]
-    projection = hazard_model.fit(book_of(loans, open_accounts=accounts), engine).out_of_bag()
+    projection = fitting.fit(book_of(loans, open_accounts=accounts), engine).out_of_bag()
     assert projection.default_probability[4_000:].mean() > 2 * projection.default_probability[:4_000].mean()
 
 
 def test_out_of_bag_scores_know_nothing_of_their_own_loan():
     loans, random = drawn(3_000), np.random.default_rng(3)
     noise = ("open_accounts", "total_accounts", "revolving_balance", "card_limit", "total_limit")
-    fit = hazard_model.fit(book_of(loans, **{name: random.random(3_000) for name in noise}))
+    fit = fitting.fit(book_of(loans, **{name: random.random(3_000) for name in noise}))
     seen, unseen = (
         ml.concordance_index(loans.ending, loans.months, projection.default_probability)
         for projection in (fit.model.predict(fit.book.listings)[0], fit.out_of_bag())
@@ -100,15 +100,15 @@ def test_out_of_bag_scores_know_nothing_of_their_own_loan():
 
 
 def test_effects_account_for_the_difference_between_two_loans(early_loans):
-    fitted = hazard_model.fit(early_loans).model
+    fitted = fitting.fit(early_loans).model
     listings = early_loans.listings.filter(term=36).head(20)
     levels = np.log(fitted.predict(listings)[0].level)
-    effects = fitted.effects(listings).sum(axis=1)
+    effects = np.array([fitted.effects(listing).sum() for listing in listings.iter_slices(1)])
     assert effects - effects[0] == pytest.approx(levels - levels[0], abs=1e-4)
 
 
 def test_a_state_whose_parts_do_not_fit_is_refused(early_loans):
-    fitted = hazard_model.fit(early_loans).model
+    fitted = fitting.fit(early_loans).model
     with pytest.raises(ValueError, match="do not fit"):
         HazardModel.from_state(LENDING_CLUB, replace(fitted, ratios=fitted.ratios[1:]).to_state())
 

@@ -13,14 +13,14 @@ from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.lendingclub.studies import portfolios
 from loanforest.lending.tasks import model_file
 from loanforest.lending.tasks.base import Options
-from loanforest.lending.tasks.survival import book, hazard_model
+from loanforest.lending.tasks.survival import book, fitting
 from loanforest.lending.tasks.survival.model import SurvivalModel
 from tests.lending.cashflows.made import drawn
 
 
 @pytest.fixture
 def few_trees(monkeypatch):
-    monkeypatch.setattr(hazard_model, "TREES", 10)
+    monkeypatch.setattr(fitting, "TREES", 10)
 
 
 def predicted(run, path):
@@ -91,7 +91,7 @@ def test_it_trains_on_an_export_that_lacks_most_columns(run, tmp_path, loans_fil
 
 
 def test_too_few_months_to_walk_forward_still_train_and_say_so(run, tmp_path, loans_file, few_trees, monkeypatch):
-    monkeypatch.setattr(hazard_model, "MIN_DEFAULTS", 30)
+    monkeypatch.setattr(fitting, "MIN_DEFAULTS", 30)
     stored(run, tmp_path, loans_file, keep=pl.col("issue_d").str.ends_with("2014"))
     run("train", "survival")
     assert "too few months to walk forward" in run("report", "survival").stdout
