@@ -124,11 +124,11 @@ def compare(key: str) -> ResponseReturnValue:
     return _render("compare", model, key=key, loans=_examine(model, key, rows))
 
 
-def _render(name: str, model: SurvivalModel, **values: Any) -> str:
+def _render(page: str, model: SurvivalModel, **values: Any) -> str:
     profile = model.profile
     words = {"sign": symbol(profile.currency), "region": region_word(profile)}
     views = {"display": display, "loan_detail": loan_detail, "link": _link}
-    return render_template(f"investor/{name}.html", model=model, lender=profile, **words, **views, **values)
+    return render_template(f"investor/{page}.html", model=model, lender=profile, **words, **views, **values)
 
 
 def _form(
