@@ -14,7 +14,7 @@ from loanforest.lending.readers.errors import BadFile, BadValue, or_none, refuse
 from loanforest.lending.readers.layouts import DeclaredHeadings, Kind
 from loanforest.lending.readers.numbers import decimal_marks
 from loanforest.lending.readers.text import is_blank
-from loanforest.lending.readers.words import Lookup, Read, date_reader, listed_reader, with_codes
+from loanforest.lending.readers.words import MAX_LENGTH, TOO_LONG, Lookup, Read, date_reader, listed_reader, with_codes
 
 NOTE = "_note"  # Why a row was not read as it stands, for the answer that it gets.
 MIN_TO_DOUBT = 5  # One ratio in a hundred is truly below 1%, so a few such values together are no accident.
@@ -231,7 +231,10 @@ def _texts(column: Column, cells: pl.Series) -> pl.Series:
     if not column.unknown and cells.cast(pl.UInt64, strict=False).null_count() == cells.null_count():
         return cells.str.strip_chars()
     texts = cells.str.strip_chars().str.replace_all("\0", "", literal=True)
-    if column.role == "id":  # A spreadsheet or pandas may have taken it for a number.
+    if column.role == "id":
+        if (overlong := texts.str.len_chars() > MAX_LENGTH).any():
+            refuse_first(cells, overlong, TOO_LONG)
+        # A spreadsheet or pandas may have taken it for a number.
         texts = texts.str.replace(r"^(\d+)[.,]0{1,2}$", "$1")
         if (grouped := texts.str.contains(r"^\d{1,3}([.,' \u00a0\u202f’]\d{3})+$")).any():
             texts = texts.str.replace_all(r"\D", "").zip_with(grouped, texts)

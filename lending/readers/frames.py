@@ -48,6 +48,9 @@ def _simple(column: pl.Series) -> pl.Series:
         return from_values(
             [cell.decode(errors="replace") if isinstance(cell, bytes) else cell for cell in column.to_list()]
         )
+    if column.dtype in (pl.Categorical, pl.Enum) and len(labels := column.drop_nulls().unique()):
+        # A cast would copy a label for each row that has it.
+        return column.to_physical().replace_strict(labels.to_physical(), labels.cast(pl.String), default=None)
     if column.dtype == pl.Float32:  # Its shortest digits are what was meant: 10.65, not 10.649999619.
         column = column.cast(pl.String).cast(pl.Float64)
     if column.dtype.is_float() or column.dtype.is_decimal():
@@ -71,7 +74,7 @@ def _cells(layout: Layout, rows: int, parts: Callable[[list[int]], Iterable[Iter
     def batches(places: list[int]) -> Generator[pl.DataFrame]:
         done = 0
         for part in parts(places):
-            batch = pl.DataFrame(dict(zip(map(str, places), map(_simple, part), strict=True)))
+            batch = pl.DataFrame(dict(zip(map(str, places), part, strict=True)))
             yield batch.with_row_index(LINE, done + 1)
             done += len(batch)
 
@@ -88,7 +91,7 @@ def read_frame(frame: Any, headings: Headings) -> Cells:
         head, column = frame.head(1).itertuples(), lambda place: _from_pandas(frame.iloc[:, place])
 
     def parts(places: list[int]) -> Iterable[list[pl.Series]]:
-        columns, step = list(map(column, places)), batch_rows(len(places))
+        columns, step = [_simple(column(place)) for place in places], batch_rows(len(places))
         return ([each.slice(start, step) for each in columns] for start in range(0, len(frame) or 1, step))
 
     return _cells(find_columns(list(map(str, frame.columns)), headings, head), len(frame), parts)
@@ -102,8 +105,9 @@ def read_parquet(file: IO[bytes] | bytes, headings: Headings, limits: Limits) ->
         size = 0
         try:
             for part in table.select(pl.nth(places)).collect_batches(chunk_size=batch_rows(len(places))):
-                limits.check_bytes(size := size + int(part.estimated_size()))
-                yield part.get_columns()
+                columns = list(map(_simple, part))
+                limits.check_bytes(size := size + int(sum(column.estimated_size() for column in columns)))
+                yield columns
         except damage as error:
             raise BadFile(message) from error
 

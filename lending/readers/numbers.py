@@ -97,7 +97,7 @@ def _single(text: str, part: str, notation: Notation) -> float:
     parts = _parts(part.strip())
     marks = _marks(parts["digits"]) if parts else []
     if not parts or not marks or (parts["sign"] and parts["late_sign"]):
-        raise BadValue(text, _NOT_A_PERIOD if notation.unit in ("months", "years") else _NOT_A_NUMBER)
+        raise BadValue(text, _NOT_A_PERIOD if notation.unit in ("months", "years") else _NOT_A_NUMBER, "{}.unknown")
     if notation.mark not in marks and EITHER_WAY.fullmatch(parts["digits"]):
         raise BadValue(text, AMBIGUOUS, "decimal_mark")
     mark = notation.mark if notation.mark in marks else marks[0]

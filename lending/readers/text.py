@@ -6,6 +6,7 @@ import unicodedata
 BLANKS = ("", "n/a", "na", "n.a.", "#n/a", "<na>", "null", "nan", "nat", "none", "-", "–", "—", "\\n")
 LOST = "\ufffd"  # what a byte that is not UTF-8 becomes
 NOT_UTF8 = "is not UTF-8 text. Save the file as CSV (UTF-8) or as .xlsx."
+_TYPED = str.maketrans("‘’“”–—−", "''\"\"---")  # what a word processor replaces
 _TRUTHS = {"true": "True", "false": "False"}
 
 
@@ -33,5 +34,5 @@ def category(text: str) -> str:
 
 def word_key(text: str) -> str:
     """The same for `Written off` and `WRITTEN-OFF`, or `01` and `1`, but not for `A+` and `A`, or `-1` and `1`."""
-    key = re.sub(r"[\s_]+|(?<=[^\W\d])[-.](?=\w)|^0+(?=\d+$)", "", folded(category(text)))
+    key = re.sub(r"[\s_]+|(?<=[^\W\d])[-.](?=\w)|\.$|^0+(?=\d+$)", "", folded(category(text)).translate(_TYPED))
     return {"true": "1", "false": "0"}.get(key, key)

@@ -12,6 +12,7 @@ from loanforest.lending.readers.errors import BadValue, shown
 from loanforest.lending.readers.text import LOST, NOT_UTF8, category, is_blank, word_key
 
 MAX_LENGTH = 200
+TOO_LONG = "is too long for this column. Correct it or leave the cell empty."
 Read = Callable[[str], Any]
 YES_NO = {
     **dict.fromkeys(("1", "yes", "y", "t", "ja", "oui", "si", "sí", "sim", "wahr", "vrai", "verdadero"), True),
@@ -34,9 +35,7 @@ def _among(words: Iterable[str], otherwise: Read) -> Read:
 
 def _only(words: Iterable[str], what: str, key: str) -> Read:
     words = list(words)
-    listed = ", ".join(map(shown, words if len(words) <= 8 else words[:3])) + (
-        f" to {shown(words[-1])}" * (len(words) > 8)
-    )
+    listed = ", ".join(map(shown, words[:12])) + ", ..." * (len(words) > 12)
 
     def refuse(text: str) -> None:
         raise BadValue(text, f"is not a {what} ({listed}). Correct it.", key)
@@ -86,7 +85,7 @@ def with_codes(column: Column, read: Read) -> Read:
 
     def decoded(text: str) -> Any:
         if len(text) > MAX_LENGTH and len(text.strip()) > MAX_LENGTH:
-            raise BadValue(text, "is too long for this column. Correct it or leave the cell empty.")
+            raise BadValue(text, TOO_LONG)
         return read(codes.get(word_key(text), text) if codes else text)
 
     return decoded
@@ -122,11 +121,3 @@ class Lookup:
             except BadValue as error:
                 raise BadValue(cell, error.reason, error.key) from None
         return pl.Series([found[cell] for cell in each], dtype=self._dtype)
-
-
-def __getattr__(name: str) -> Any:  # until app/api/inputs.py uses value_reader
-    if name == "READERS":
-        from loanforest.lending.lendingclub.words import READERS
-
-        return READERS
-    raise AttributeError(name)

@@ -19,6 +19,7 @@ from loanforest.lending.readers.layouts import HEAD_ROWS, Headings, Layout
 
 MAX_CELLS = 20_000_000  # At about 50 bytes each.
 MAX_UNPACKED_BYTES = 600 * 2**20
+_SPARE_CELLS = 1_000_000
 _BLOCK_BYTES, _MAX_PART_BYTES = 2**21, 2**25
 _TOO_LARGE = "the workbook is too large (the limit is {:,} cells a sheet). Save it as CSV."
 _TAG = r"<(?:\w+:)?(?:row\b[^>]*>|c\b[^>]*>(?:\s*<(?:\w+:)?(?:f\b|is\b|v>\d*))?)"
@@ -62,7 +63,7 @@ def _scan(archive: zipfile.ZipFile, part: str, styles: list[str], texts: pl.Seri
     """The row and column of each number that is shown as a percentage. `texts` has the shared strings' sizes."""
     max_cells = min(MAX_CELLS, (limits.max_bytes or MAX_UNPACKED_BYTES) // 10)
     tag, percents = pl.col("tag"), []
-    row = height = width = filled_rows = size = 0
+    row = height = width = filled = filled_rows = size = 0
     for tags in filter(len, _matches(archive, part, b"row>", _TAG)):
         cells = tags.to_frame("tag").with_columns(
             place=tag.str.extract(r"""\sr\s*=\s*["'](\w+)"""), is_row=tag.str.contains(r"^<(?:\w+:)?row")
@@ -84,9 +85,14 @@ def _scan(archive: zipfile.ZipFile, part: str, styles: list[str], texts: pl.Seri
         limits.check_rows((filled_rows := filled_rows + cells["row"].n_unique()) - 2 * HEAD_ROWS)
         if height * width > max_cells or size > MAX_UNPACKED_BYTES:
             raise BadFile(_TOO_LARGE.format(max_cells))
+        filled += len(cells)
         if styles:
             styled = tag.str.extract(r"""\ss\s*=\s*["'](\d+)""").fill_null("0").is_in(styles)
             percents.append(cells.filter(styled, ~tag.str.contains(r"""\st\s*=\s*["'][^n]""")).select("row", "column"))
+    if height * width > _SPARE_CELLS + 20 * filled:
+        raise BadFile(
+            f"a stray value far from the table stretches a sheet to row {height:,}, column {width:,}. Delete it."
+        )
     return pl.concat(percents) if percents else pl.DataFrame(schema=["row", "column"])
 
 

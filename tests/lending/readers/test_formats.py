@@ -98,6 +98,7 @@ REFUSED = {
     "holds 2 files": zipped(a=TEXT, b=TEXT),
     "both hold data": workbook(GRID, GRID),
     "workbook is too large": workbook(GRID, far_cell="XFD1048576"),
+    "stray value .* row 900,000, column 22": workbook(GRID, far_cell="B900000"),
     "workbook is damaged": zipped(**{"xl/workbook.xml": "<"}),
     "row 3, column loan_amnt": workbook([[], ["loan_amnt", "dti"], ["some", 5]]),
     "JSON cannot be read": '{"loans": [',

@@ -147,3 +147,9 @@ def test_a_text_that_many_cells_share_counts_each_time():
     book = sheet(lambda page, _: page.write_column("C4", ["x" * 30_000] * 100))
     with pytest.raises(UserError, match="limit of 1 MB"):
         read(book, max_bytes=2**20)
+
+
+def test_a_label_that_many_rows_share_counts_each_time():
+    frame = pl.select(sum=pl.repeat(1, 100), code=pl.lit("x" * 30_000).cast(pl.Categorical))
+    with pytest.raises(UserError, match="limit of 1 MB"):
+        read(parquet(frame), PROFILE, max_bytes=2**20)
