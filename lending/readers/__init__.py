@@ -94,7 +94,7 @@ def value_reader(profile: Profile, column: Column) -> Callable[[Any], Any]:
     elif column.is_number and not read:
         return number_reader(column, notation_of(profile, column, profile.decimal_mark or ".", hedges=True))
     words = with_codes(column, read or (lambda text: None if is_blank(text) else text.strip()))
-    return lambda value: None if value is None else words(str(value))
+    return lambda value: words("" if value is None else str(value))
 
 
 def raw_batches(source: Source) -> Iterator[pl.DataFrame]:

@@ -62,7 +62,9 @@ class Converter:
 
     def companions(self, wanted: Collection[str]) -> Iterable[str]:
         """The columns to read as well, as others follow from them, or they show the decimal mark."""
-        return self.profile.names("amount", "funded_amount", "listed", "rate", "grade")
+        sources = {"issued": "listed", "left_to_fund": "funded_amount", "grade_group": "grade"}
+        roles = (sources[role] for role in sources if set(self.profile.names(role)) & set(wanted))
+        return self.profile.names("amount", "rate", *roles)
 
     @classmethod
     def word_reader(cls, profile: Profile, column: Column, heading: str = "") -> Read | None:
@@ -103,6 +105,9 @@ class Converter:
 
     def for_scoring(self, frame: pl.DataFrame) -> pl.DataFrame:
         """A listing is taken as issued in the month that it was listed."""
+        flags = (name for name, column in self.profile.stored.items() if column.true_for and name not in self.read)
+        if absent := [pl.repeat(False, pl.len()).alias(name) for name in flags]:  # as for an empty cell
+            frame = frame.with_columns(absent)
         if self.layout.kind is not Kind.LISTINGS:
             return frame
         roles = {role: column.name for role, column in self.profile.roles.items()}
@@ -137,7 +142,7 @@ class Converter:
 
     def _typed(self, column: Column, place: int, batch: pl.DataFrame) -> pl.Series:
         cells, key = batch[str(place)], (column.name, place)
-        if cells.null_count() == len(cells):
+        if cells.null_count() == len(cells) and not column.true_for:
             return pl.Series(dtype=column.dtype).clear(len(cells))
         try:
             if key not in self._lookups and (read := self._reader(column, place)):
@@ -146,7 +151,8 @@ class Converter:
             if column.is_date and _has_times(cells):
                 cells = cells.str.replace(TIME_OF_DAY, "")  # Or every time stamp would be a distinct text.
             if key in self._lookups:
-                return self._lookups[key](cells)
+                typed = self._lookups[key](cells)
+                return typed.fill_null(False) if column.true_for else typed
             if column.type is Type.TEXT:
                 return _texts(column, cells.cast(pl.String))
             values = self._in_proved_unit(column, place, self.numbers(column, place, batch), batch)
@@ -168,16 +174,17 @@ class Converter:
         other, cells, key = units.other_unit(column), batch[str(place)], (column.name, place)
         if not other or self.request or not self.strict:
             return values
-        if not self._converted.get(key) and not ((values > 0) & (values >= other.low) & (values <= other.high)).any():
+        if not self._converted.get(key) and not other.covers(values).any():
+            if (values > 0).any():
+                self._converted[key] = False
             return values
         bare = units.is_bare(cells)
         sizes = values[bare & (values > 0)]
         doubted = other.suggested_by(sizes)
         if key not in self._converted and len(sizes):
             proved = doubted and self.in_other_unit(column, np.where(bare, values, np.nan), batch)
-            if proved is None and self._is_enough(column, sizes):
-                first = bare & (values > 0) & (values >= other.low) & (values <= other.high)
-                refuse_first(cells, first, other.reason, "{}.unit or .typical")
+            if proved is None and self._is_enough(column, place, sizes):
+                refuse_first(cells, bare & other.covers(values), other.reason, "{}.unit or .typical")
             self._converted[key] = bool(proved)
         elif len(sizes) >= _MIN_TO_CONTRADICT and doubted != self._converted[key]:
             refuse_first(cells, bare & (values > 0), "begins a mix of two units in its column. Use one throughout.")
@@ -185,12 +192,12 @@ class Converter:
             return units.without_codes(column, np.where(bare, values * other.factor, values))
         return values
 
-    def _is_enough(self, column: Column, sizes: np.ndarray) -> bool:
+    def _is_enough(self, column: Column, place: int, sizes: np.ndarray) -> bool:
         """Whether these values are reason to refuse. A lone odd one is, where much hangs on it or nothing vouches."""
         if column.type is Type.MONEY:
             return len(sizes) >= MIN_TO_DOUBT or column.scale > 1
         percents = sum(self.profile.columns[name].type is Type.PERCENT for name in self.layout.places)
-        alone = column.required or column.role or percents == 1
+        alone = (column.required or column.role or percents == 1) and place == self.read[column.name][-1]
         return column.role == "term" or bool((len(sizes) >= MIN_TO_DOUBT or alone) and (sizes != 1).any())
 
     def _texts_of(self, test: str) -> dict[int, pl.Series]:

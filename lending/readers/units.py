@@ -119,8 +119,11 @@ class OtherUnit:
     reason: str
     share: float = 0.8  # of the values, since real columns have outliers
 
+    def covers(self, values: np.ndarray) -> np.ndarray:
+        return (values > 0) & (values >= self.low) & (values <= self.high)
+
     def suggested_by(self, values: np.ndarray) -> bool:
-        return 0 < self.share * len(values) <= np.count_nonzero((values >= self.low) & (values <= self.high))
+        return 0 < self.share * len(values) <= np.count_nonzero(self.covers(values))
 
 
 def other_unit(column: Column) -> OtherUnit | None:

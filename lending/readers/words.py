@@ -65,6 +65,9 @@ def date_reader(column: Column, date_format: str | None) -> Read:
 
 def listed_reader(profile: Profile, column: Column) -> Read:
     """For a flag or a category."""
+    if column.true_for:
+        codes = {word_key(str(code)) for code in column.true_for}
+        return lambda text: word_key(text) in codes
     if column.type is Type.FLAG:
         return _flag
     if column.values:

@@ -149,3 +149,14 @@ def test_a_request_is_read_as_a_file_is_one_value_or_many():
     assert from_records(profile, records * 300).rows() == expected * 300
     readers = {name: value_reader(profile, column) for name, column in profile.columns.items()}
     assert [tuple(read(record.get(name)) for name, read in readers.items()) for record in records] == expected
+
+
+def test_a_flag_tells_one_kind_of_no_value_from_the_others():
+    flag = {"type": "flag", "headings": ["x"], "true_for": ["Exempt", -7]}
+    profile = lender({"n": {}, "x": {"unknown": ["Exempt", -7, -8]}, "exempt": flag})
+    records = [{"n": 1, "x": cell} for cell in ("EXEMPT", -7.0, -8, None, 7)]
+    expected = [(1, None, True), (1, None, True), (1, None, False), (1, None, False), (1, 7, False)]
+    assert read(records, profile).rows() == from_records(profile, records).rows() == expected
+    assert from_records(profile, [{"n": 1}])["exempt"][0] is False
+    assert from_records(profile, [{"x": None}])["exempt"][0] is False
+    assert value_reader(profile, profile.columns["exempt"])(None) is False

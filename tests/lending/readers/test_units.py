@@ -3,11 +3,14 @@
 import contextlib
 from datetime import date
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from loanforest.lending.errors import UserError
+from loanforest.lending.readers import cells as tables
+from loanforest.lending.readers import read_for_scoring
 from tests.lending.readers.made import lender, loan, read, read_cells, rejection
 
 PERCENT = {"type": "percent", "typical": [8, 40]}
@@ -131,3 +134,9 @@ def test_lending_clubs_short_terms_and_months_of_employment():
     for heading, cells in (("term", ("3", "5")), ("emp_length", ("24", "120"))):
         with pytest.raises(UserError, match="months or years"):
             read([loan(**{heading: cell}) for cell in cells])
+
+
+def test_a_small_value_alone_in_its_batch_or_among_joint_figures_raises_no_doubt(monkeypatch):
+    assert read([loan(dti_joint="0.8"), loan(dti_joint="")])["dti"].to_list() == [0.8, 17.25]
+    monkeypatch.setattr(tables, "BATCH_ROWS", 2)
+    assert read_for_scoring(lender({"x": PERCENT}), pl.DataFrame({"x": [20.0, 30.0, 0.4]}))["x"].to_list() == [20, 30, 0.4]
