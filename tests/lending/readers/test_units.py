@@ -139,4 +139,8 @@ def test_lending_clubs_short_terms_and_months_of_employment():
 def test_a_small_value_alone_in_its_batch_or_among_joint_figures_raises_no_doubt(monkeypatch):
     assert read([loan(dti_joint="0.8"), loan(dti_joint="")])["dti"].to_list() == [0.8, 17.25]
     monkeypatch.setattr(tables, "BATCH_ROWS", 2)
-    assert read_for_scoring(lender({"x": PERCENT}), pl.DataFrame({"x": [20.0, 30.0, 0.4]}))["x"].to_list() == [20, 30, 0.4]
+    assert read_for_scoring(lender({"x": PERCENT}), pl.DataFrame({"x": [20.0, 30.0, 0.4]}))["x"].to_list() == [
+        20,
+        30,
+        0.4,
+    ]
