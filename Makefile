@@ -51,5 +51,5 @@ $(VENV)/.test: $(VENV)/.installed requirements-test.txt
 	touch $@
 
 $(VENV)/.bench: $(VENV)/.test
-	$(BIN)/pip install --quiet --constraint requirements-test.txt --editable ".[bench]"
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[bench]"
 	touch $@

@@ -20,6 +20,7 @@ PERSISTENCE = 0.97  # from one month to the next: half of a departure is left af
 SPREADS = (0, 0.1, 0.2, 0.4)  # the standard deviations that are weighed
 STEP = 3  # months that share an effect
 _NEWTON_STEPS = 5
+_LEAST_REPORTED = 0.2
 
 
 class Effects(NamedTuple):
@@ -30,9 +31,22 @@ class Effects(NamedTuple):
     period: Floats
 
 
-def fit(loans: Histories, ending: int, baseline: Baseline, level: Floats, wanted: tuple[Ints, Ints, Ints]) -> Effects:
-    """The effects at the `wanted` ages, months of issue and calendar months."""
+def fit(
+    loans: Histories,
+    ending: int,
+    baseline: Baseline,
+    level: Floats,
+    wanted: tuple[Ints, Ints, Ints],
+    known_at: int | None = None,
+) -> Effects:
+    """The effects at the `wanted` ages, months of issue and calendar months.
+
+    `known_at` is for a look back, which cannot see arrears: without it, endings that had not yet come out would pass
+    for a fall in the hazard.
+    """
     places, happened, expected = _cells(loans, ending, baseline, level)
+    if known_at is not None and happened.any():
+        expected *= share_reported(loans[loans.ending == ending], known_at).take(known_at - places[2], mode="clip")
     if not happened.any():
         return Effects(*(np.ones(len(each)) for each in wanted))
     steps, numbers = zip(*(np.unique(place // STEP, return_inverse=True) for place in places), strict=True)
@@ -73,6 +87,18 @@ def fit(loans: Histories, ending: int, baseline: Baseline, level: Floats, wanted
         for scale, at, seen, part in zip(scales, wanted, steps, parts, strict=True)
     ]
     return Effects(np.exp(found[0] + parts[0].sum()), np.exp(found[1]), np.exp(found[2]))
+
+
+def share_reported(ended: Histories, month: int) -> Floats:
+    """By months since an ending, the share that have come out. A chain ladder: recent ones show only short delays."""
+    since = month - ended.issued - ended.months
+    delay = np.clip(ended.public - ended.issued - ended.months, 0, since)
+    size = since.max() + 2
+    came_out = np.bincount(delay, minlength=size)
+    # Of those old enough to show each delay, the number that had come out within it.
+    within = came_out.cumsum() - np.r_[0, np.bincount(since, minlength=size).cumsum()[:-1]]
+    kept = 1 - came_out / np.maximum(within, 1)
+    return np.maximum(np.r_[kept[:0:-1].cumprod()[::-1], 1], _LEAST_REPORTED)
 
 
 def _correlation(months: Ints, steps: Ints) -> Floats:

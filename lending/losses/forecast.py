@@ -59,7 +59,7 @@ def _forecast(book: Book) -> Forecast:
             f"{months.month_name(book.month)} there were {defaults}. {remedy}."
         )
     covariates = Covariates.of(book.loans, known, book.month)
-    hazards = covariates.fit(book.loans, known, book.month)
+    hazards = covariates.fit(book.loans, known, book.month, book.looks_back)
     recovery_rate, from_book = book.recovery_rate()
     stage, at_once = _stages(profile, running.days_late)
     issued = np.minimum(known.issued, book.month)  # later loans are in no figure, and must not name a vintage

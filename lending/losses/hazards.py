@@ -32,13 +32,15 @@ class Hazard:
     cycle: Floats  # by months from now; the next month is at index 1
 
     @classmethod
-    def fit(cls, known: Histories, ending: int, level: Floats, month: int) -> Self:
+    def fit(cls, known: Histories, ending: int, level: Floats, month: int, looks_back: bool) -> Self:
         watched = known.months > 0
         loans = known[watched]
         baseline = Baseline.fit(loans, ending, level[watched], typical_terms(known.term))
         first, ahead = known.issued.min(), np.arange(known.term.max() + 1)
         wanted = ahead, np.arange(first, known.issued.max() + 1), month + ahead
-        age, cohort, period = calendar_effects.fit(loans, ending, baseline, level[watched], wanted)
+        age, cohort, period = calendar_effects.fit(
+            loans, ending, baseline, level[watched], wanted, month if looks_back else None
+        )
         return cls(baseline.times(age), level * cohort[known.issued - first], period)
 
 
@@ -70,7 +72,7 @@ class Covariates:
 
         return run_all(fit, ENDINGS, count_threads(None))
 
-    def fit(self, loans: pl.DataFrame, known: Histories, month: int) -> list[Hazard]:
+    def fit(self, loans: pl.DataFrame, known: Histories, month: int, looks_back: bool) -> list[Hazard]:
         fitted = self.weights(known[self.rows])
 
         def levels(part: pl.DataFrame) -> Floats:
@@ -78,8 +80,10 @@ class Covariates:
             return np.array([each.level(scaled) for each in fitted])
 
         every = np.hstack(run_all(levels, list(loans.iter_slices(50_000)), count_threads(None)))
-        return [Hazard.fit(known, ending, level, month) for ending, level in zip(ENDINGS, every, strict=True)]
+        return [
+            Hazard.fit(known, ending, level, month, looks_back) for ending, level in zip(ENDINGS, every, strict=True)
+        ]
 
     def fit_on_sample(self, sampled: Histories, month: int) -> list[Hazard]:
         pairs = zip(ENDINGS, self.weights(sampled), strict=True)
-        return [Hazard.fit(sampled, ending, each.level(self.scaled), month) for ending, each in pairs]
+        return [Hazard.fit(sampled, ending, each.level(self.scaled), month, looks_back=True) for ending, each in pairs]

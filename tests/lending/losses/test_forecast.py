@@ -149,7 +149,7 @@ def test_the_page_has_the_commands_totals_and_no_single_borrower(staged):
 
 
 def test_lending_clubs_five_dates(real_data):
-    """The loans, balances and defaults are those counted independently for the data's notes."""
+    """The loans, balances and defaults, and the errors to beat, are those worked out independently for the data."""
     loanforest.load(real_data / "loans_2007_2011.csv.gz")
     counted = {
         "2010-06": (11_176, 86.0, 4.26, 6.59),
@@ -169,5 +169,5 @@ def test_lending_clubs_five_dates(real_data):
         ]
         assert ours == pytest.approx([loans, *(1e6 * each for each in millions)], rel=0.01)
     year, life = np.mean([[abs(each["error"]) for each in pair] for pair in followed], axis=0)
-    assert year < 0.19 and life < 0.22
+    assert year < np.mean([0.40, 0.31, 0.01, 0.05, 0.20]) and life < np.mean([0.41, 0.29, 0.09, 0.12, 0.17])
     assert min(np.sum([[each["within_range"] for each in pair] for pair in followed], axis=0)) >= 4
