@@ -78,11 +78,12 @@ def _make_tree(params: BoostingParams, shards: np.ndarray) -> Tree:
 def _make_search(params: BoostingParams, table: Table, n_blocks: int, n_shards: int) -> Search:
     n_panels, n_features = len(table.panels), len(table.features)
     n_slots = min(params.max_leaves, max(2, HISTOGRAM_BYTES // (n_blocks * 3 * CUTS * 4)))
-    n_filled = n_panels if n_shards > 1 and n_panels <= MAX_FILLED_PANELS else 1
+    n_filled = n_panels if n_panels <= MAX_FILLED_PANELS else 1
     return Search(
         bins=_aligned((n_shards, n_filled, PANEL + 1, PADDED_CODES, 4), np.int32),
         histograms=_aligned((n_slots, n_blocks, 3, CUTS), np.int32),
-        wanted=_aligned((n_panels,), np.int64),
+        spent=_aligned((n_slots, n_features), bool),
+        wanted=_aligned((n_panels, 2), np.int64),
         allowed=_aligned((n_features,), bool),
         drawn=_aligned((2, n_features), bool),
         found=_aligned((n_panels, 2), SPLIT),

@@ -89,6 +89,9 @@ def _bundle(by_feature: np.ndarray, n_bins: np.ndarray) -> list[_Column]:
 def make_table(by_feature: np.ndarray, n_bins: np.ndarray, categorical: np.ndarray, directions: np.ndarray) -> Table:
     """From codes of the shape (features, rows), which are overwritten."""
     columns = _bundle(by_feature, n_bins)
+    for number, column in enumerate(columns):
+        by_feature[number] = column.codes
+    by_feature = by_feature[: len(columns)].copy() if 2 * len(columns) < len(by_feature) else by_feature
     n_panels = -(-len(columns) // PANEL)
     n_panels += n_panels in (3, 5)  # which two threads could not share evenly
     panels, decode = np.zeros((n_panels, by_feature.shape[1]), np.uint64), np.zeros((len(n_bins), CODES), np.uint8)
@@ -98,8 +101,9 @@ def make_table(by_feature: np.ndarray, n_bins: np.ndarray, categorical: np.ndarr
     sizes, lists, n_lists = [np.zeros(1, np.intp)], [np.empty(0, np.intp)], 0
     for number, column in enumerate(columns):
         place, panel = divmod(number, n_panels)
-        _interleave(column.codes, place, panels[panel])
-        features["panel"][column.members], features["place"][column.members] = panel, place
+        _interleave(by_feature[number], place, panels[panel])
+        for name, value in [("column", number), ("panel", panel), ("place", place)]:
+            features[name][column.members] = value
         decode[column.members, : column.decode.shape[1]] = column.decode
         if len(column.members) > 1:
             widths = n_bins[column.members] + 1  # the last list is for missing values
@@ -117,4 +121,13 @@ def make_table(by_feature: np.ndarray, n_bins: np.ndarray, categorical: np.ndarr
     features["first_block"][members] = np.cumsum(n_blocks) - n_blocks
     panel_starts = np.searchsorted(features["panel"][members], np.arange(n_panels + 1))
     list_starts = np.cumsum(np.concatenate(sizes)).astype(np.uint32)
-    return Table(panels, features, members, panel_starts, decode, list_starts, np.concatenate(lists).astype(np.uint8))
+    return Table(
+        panels=panels,
+        columns=by_feature,
+        features=features,
+        members=members,
+        panel_starts=panel_starts,
+        decode=decode,
+        list_starts=list_starts,
+        lists=np.concatenate(lists).astype(np.uint8),
+    )

@@ -30,12 +30,14 @@ from ml._kernels.boosting.nodes import (
     can_split,
     draw_features,
     keep_best,
+    scale_node,
     start_node,
     write_tree,
 )
 from ml._kernels.boosting.partitioning import add_leaves, partition, route_codes, sample_rows
 from ml._kernels.boosting.quantiles import refit_leaves, restore_monotony
 from ml._kernels.boosting.splitting import search_panel
+from ml._kernels.boosting.vectors import never_inline
 from ml._kernels.compiling import inline, kernel
 from ml._kernels.sampling import draw
 
@@ -43,6 +45,7 @@ DERIVE, SAMPLE, DIVIDE, SEARCH, REFIT, UPDATE = range(6)
 MIN_HESSIAN = 1e-3  # in a leaf, as in scikit-learn
 MIN_SHARED_ROWS = 2000  # below which the leader divides a node alone
 MIN_FILLED_ROWS = 3000  # from which each shard fills bins of its own
+FILLED_AT_ONCE = 2048  # rows, whose gradients stay in the cache while each panel takes its turn
 
 # A function that is compiled by itself optimises all that it calls once more, which here is every step.
 _pasted = numba.njit(inline="always")
@@ -78,14 +81,21 @@ def _do_chunk(shared: Shared, step: int, chunk: int, thread: int) -> None:
             partition(table, tree, chunk)
         start, end = tree.ranges[chunk, task.small, SAMPLED, 0], tree.ranges[chunk, task.small, SAMPLED, 1]
         rows, pairs = tree.rows[chunk, SAMPLED][start:end], targets.pairs[task.output]
-        for panel in range(len(table.panels) if task.filled else 0):
-            if search.wanted[panel]:
-                fill(table.panels[panel], pairs, rows, search.wanted[panel], search.bins[chunk, panel])
+        for first in range(0, len(rows) if task.filled else 0, FILLED_AT_ONCE):
+            for panel in range(len(table.panels)):
+                fill(
+                    table.panels[panel],
+                    pairs,
+                    rows[first : first + FILLED_AT_ONCE],
+                    search.wanted[panel],
+                    search.bins[chunk, panel],
+                )
 
 
 @kernel
 def _take_part(shared: Shared, step: int, n_chunks: int, ticket: int, thread: int) -> None:
     """Do the chunks that this thread can claim: its own share, then the others' from the far end. No ticket: all."""
+    never_inline()
     n_threads, n_done = len(shared.tree.rows), 0
     first, end = n_chunks * thread // n_threads, n_chunks * (thread + 1) // n_threads
     for turn in range(n_chunks):
@@ -134,10 +144,12 @@ def _examine(shared: Shared, plan: Plan, parent: int, small: int, large: int, tr
     params, _, _, tree, search, _ = shared
     task, searched = tree.task[0], tree.nodes[small].slot != NONE
     task.parent, task.small, task.large = parent, small, large
-    has_room = len(tree.rows) > 1 and search.bins.shape[1] == len(search.wanted)
+    has_room = search.bins.shape[1] == len(search.wanted)
     task.filled = searched and has_room and tree.nodes[small].count >= MIN_FILLED_ROWS
     for side in range(2):
         draw_features(params, task, plan.candidates[:n_allowed], tries[side], search.drawn[side])
+        if tries[side]:
+            scale_node(task, tree.nodes[large if side else small])
     if parent != NONE or task.filled:
         _run(shared, DIVIDE, parent == NONE or tree.nodes[parent].count >= MIN_SHARED_ROWS)
     if searched:

@@ -9,40 +9,64 @@ from typing import Any
 import numpy as np
 
 from ml._kernels.boosting.layout import COUNT, CUTS, GRADIENT, HESSIAN, NONE, PADDED_CODES, PANEL, Table
-from ml._kernels.boosting.vectors import load_quad, prefetch, quad, shaped, store_quad, take_running_sums
+from ml._kernels.boosting.vectors import (
+    add_to_bins,
+    load_quad,
+    never_inline,
+    prefetch,
+    quad,
+    shaped,
+    store_quad,
+    take_running_sums,
+)
 from ml._kernels.compiling import inline, kernel
 from ml._kernels.layout import CODES, MISSING
 from ml._kernels.simd import full, load, store
 
-AHEAD = 16  # rows between a fetch and its use
+AHEAD = 24  # rows between a fetch and its use
 FAR_ROWS = 30_000  # in a table with more, a row's word is seldom in a near cache
 
 
 @inline
-def _add_row(bins: np.ndarray, word: np.uint64, addend: Any, wanted: int) -> None:
-    for place in range(PANEL):
-        if wanted >> place & 1:
-            position = (place, (word >> np.uint64(8 * place)) & np.uint64(255), 0)
-            store_quad(bins, position, load_quad(bins, position) + addend)
-
-
-@kernel
-def fill(words: np.ndarray, pairs: np.ndarray, rows: np.ndarray, wanted: int, bins: np.ndarray) -> None:
-    """Add some rows to the bins of a panel's wanted columns."""
+def _fill(words: np.ndarray, pairs: np.ndarray, rows: np.ndarray, shift: int, width: int, bins: np.ndarray) -> None:
     bins = shaped(bins, (PANEL + 1, PADDED_CODES, 4))
     n_fetched = max(0, len(rows) - AHEAD) if len(words) > FAR_ROWS else 0
     for i in range(len(rows)):
         if i < n_fetched:
             prefetch(words, rows[i + AHEAD])
             prefetch(pairs, rows[i + AHEAD])
-        _add_row(bins, words[rows[i]], quad(pairs[rows[i]], 1), wanted)
+        add_to_bins(bins, words[rows[i]] >> np.uint64(shift), quad(pairs[rows[i]], 1), width)
+
+
+@kernel
+def fill(words: np.ndarray, pairs: np.ndarray, rows: np.ndarray, wanted: np.ndarray, bins: np.ndarray) -> None:
+    """Add some rows to the bins of a panel's `wanted` range of columns. Each width gets an unrolled loop."""
+    never_inline()
+    width, shift, bins = wanted[1] - wanted[0], 8 * wanted[0], bins[wanted[0] :]
+    if width == 8:
+        _fill(words, pairs, rows, np.int64(0), np.int64(8), bins)
+    elif width == 7:
+        _fill(words, pairs, rows, shift, np.int64(7), bins)
+    elif width == 6:
+        _fill(words, pairs, rows, shift, np.int64(6), bins)
+    elif width == 5:
+        _fill(words, pairs, rows, shift, np.int64(5), bins)
+    elif width == 4:
+        _fill(words, pairs, rows, shift, np.int64(4), bins)
+    elif width == 3:
+        _fill(words, pairs, rows, shift, np.int64(3), bins)
+    elif width == 2:
+        _fill(words, pairs, rows, shift, np.int64(2), bins)
+    elif width == 1:
+        _fill(words, pairs, rows, shift, np.int64(1), bins)
 
 
 @inline
-def move_bins(source: np.ndarray, bins: np.ndarray, wanted: int) -> None:
+def move_bins(source: np.ndarray, bins: np.ndarray, wanted: np.ndarray) -> None:
     """Add another shard's bins to these, and clear them."""
-    for place in range(PANEL):
-        for code in range(0, CODES * (wanted >> place & 1), 2):
+    source = shaped(source, (PANEL + 1, PADDED_CODES, 4))
+    for place in range(wanted[0], wanted[1]):
+        for code in range(0, CODES, 2):
             store(bins, (place, code, 0), load(bins, (place, code, 0)) + load(source, (place, code, 0)))
             store(source, (place, code, 0), full(np.int32(0)))
 

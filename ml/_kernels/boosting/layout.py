@@ -21,7 +21,10 @@ NONE = -1
 
 FEATURE = np.dtype(
     [
-        *((name, np.int32) for name in ("panel", "place", "n_bins", "first_block", "first_list", "commonest")),
+        *(
+            (name, np.int32)
+            for name in ("column", "panel", "place", "n_bins", "first_block", "first_list", "commonest")
+        ),
         ("categorical", np.int32),
         ("direction", np.int32),  # of its monotonic constraint
     ],
@@ -32,6 +35,8 @@ NODE = np.dtype(
     [
         *((name, np.int64) for name in ("gradient", "hessian", "count", "depth", "parent", "child", "slot")),
         *((name, np.float64) for name in ("value", "low", "high", "gain")),
+        ("unit", np.float32),  # what scales the Hessians of two children, with their penalties, to a sum of 1
+        *((f"scaled_{name}", np.float32) for name in ("l2", "value", "low", "high")),
     ],
     align=True,
 )
@@ -63,6 +68,7 @@ class Table(NamedTuple):
     """The features' codes: see `ml._kernels.boosting.bundling`."""
 
     panels: np.ndarray  # uint64 (panels, rows): a byte for each column
+    columns: np.ndarray  # uint8 (columns, rows): the same codes, of which a partition reads one column
     features: np.ndarray  # FEATURE
     members: np.ndarray  # the features, panel by panel
     panel_starts: np.ndarray  # where each panel's members begin, then where the last one's end
@@ -123,7 +129,8 @@ class Search(NamedTuple):
 
     bins: np.ndarray  # int32 (shards, panels, PANEL + 1, PADDED_CODES, 4): the last column is for a bundle's member
     histograms: np.ndarray  # int32 (slots, blocks, 3, CUTS): running sums over each feature's bins
-    wanted: np.ndarray  # per panel, a bit for each column that holds an allowed feature
+    spent: np.ndarray  # bool (slots, members): no cut leaves enough rows on both sides, here or anywhere below
+    wanted: np.ndarray  # (panels, 2): the range of columns that holds the allowed features
     allowed: np.ndarray  # bool per feature: by the interaction constraints
     drawn: np.ndarray  # bool (2, features): those that the smaller and the larger child try
     found: np.ndarray  # SPLIT (panels, 2)

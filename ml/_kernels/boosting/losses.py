@@ -19,7 +19,7 @@ from ml._kernels.boosting.layout import (
     BoostingParams,
     Targets,
 )
-from ml._kernels.boosting.vectors import exp, pack_pairs, total
+from ml._kernels.boosting.vectors import exp, never_inline, pack_pairs, total
 from ml._kernels.compiling import inline, kernel
 from ml._kernels.simd import full, load, log, store, where
 
@@ -107,6 +107,7 @@ def _derive_block(params: BoostingParams, targets: Targets, first: int, shares: 
 @kernel
 def derive(params: BoostingParams, targets: Targets, shard: int) -> None:
     """Fill one shard's pairs and totals, at the present scales."""
+    never_inline()
     for part in range(2):
         for first in range(targets.shards[shard, part, 0], targets.shards[shard, part, 1], BLOCK):
             _derive_block(params, targets, first, targets.exponentials[shard])

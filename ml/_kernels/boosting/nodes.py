@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ml._kernels.boosting.layout import NONE, BoostingParams, Output, Plan, Search, Table, Tree
+from ml._kernels.boosting.layout import NONE, PANEL, BoostingParams, Output, Plan, Search, Table, Tree
+from ml._kernels.boosting.vectors import never_inline
 from ml._kernels.compiling import inline, kernel
 from ml._kernels.layout import CATEGORICAL, LEAF, SUBSET_BYTES
 from ml._kernels.sampling import draw
@@ -49,6 +50,13 @@ def add_children(table: Table, tree: Tree, parent: int) -> None:
 
 
 @inline
+def scale_node(task: Any, node: Any) -> None:
+    total = node.hessian + 2 * task.l2
+    node.unit, node.scaled_l2, node.scaled_value = 1 / total, task.l2 / total, node.value * total
+    node.scaled_low, node.scaled_high = node.low * total, node.high * total
+
+
+@inline
 def can_split(params: BoostingParams, task: Any, node: Any) -> bool:
     large_enough = node.count >= 2 * params.min_leaf and node.hessian >= 2 * task.min_hessian
     return large_enough and node.depth < params.max_depth
@@ -57,6 +65,7 @@ def can_split(params: BoostingParams, task: Any, node: Any) -> bool:
 @kernel
 def allow_features(params: BoostingParams, table: Table, tree: Tree, search: Search, plan: Plan, parent: int) -> int:
     """List the features that may be split below `parent`, mark their columns as wanted, and return their number."""
+    never_inline()
     path, n_path, allowed = plan.path, 0, search.allowed
     while parent != NONE:
         path[n_path], seen = tree.splits[parent].feature, 0
@@ -74,11 +83,12 @@ def allow_features(params: BoostingParams, table: Table, tree: Tree, search: Sea
     for index in path[:n_path]:
         allowed[index] = True
     for panel in range(len(search.wanted)):
-        search.wanted[panel] = 0
+        search.wanted[panel, 0], search.wanted[panel, 1] = PANEL, 0
     n_allowed = 0
     for index in range(len(allowed)):
         if allowed[index]:
-            search.wanted[table.features[index].panel] |= 1 << table.features[index].place
+            wanted, place = search.wanted[table.features[index].panel], table.features[index].place
+            wanted[0], wanted[1] = min(wanted[0], place), max(wanted[1], place + 1)
             plan.candidates[n_allowed], n_allowed = index, n_allowed + 1
     return n_allowed
 

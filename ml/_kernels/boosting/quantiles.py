@@ -7,6 +7,7 @@ import numpy as np
 
 from ml._kernels.boosting.layout import NONE, SAMPLED, BoostingParams, Table, Targets, Tree
 from ml._kernels.boosting.nodes import bound_children
+from ml._kernels.boosting.vectors import never_inline
 from ml._kernels.compiling import inline, kernel
 
 
@@ -38,6 +39,7 @@ def _select(values: np.ndarray, weights: np.ndarray, wanted: float) -> float:
 @kernel
 def refit_leaves(params: BoostingParams, targets: Targets, tree: Tree, chunk: int) -> None:
     """Without weights the quantile is interpolated between two rows, as NumPy's is."""
+    never_inline()
     for index in range(chunk, tree.task[0].n_nodes, len(tree.rows)):
         node, first, n, weight = tree.nodes[index], 0, 0, 0.0
         if node.child != NONE or not node.count:

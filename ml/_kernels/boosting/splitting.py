@@ -28,7 +28,7 @@ from ml._kernels.boosting.layout import (
     Table,
     Tree,
 )
-from ml._kernels.boosting.vectors import shaped, to_floats
+from ml._kernels.boosting.vectors import never_inline, shaped, to_floats
 from ml._kernels.compiling import inline, kernel
 from ml._kernels.layout import CATEGORICAL, MISSING, MISSING_LEFT, MISSING_RIGHT, SUBSET_BYTES
 from ml._kernels.simd import count, full, largest, load, store, where
@@ -48,9 +48,8 @@ def _score_cuts(
     sums: np.ndarray, extra: tuple, node: Any, direction: int, min_leaf: int, task: Any, scores: np.ndarray
 ) -> float:
     """Score each cut in the running `sums`, with `extra` sums on its left. Returns the best score: 0 for no cut."""
-    bounded, unit = node.low > -np.inf or node.high < np.inf, 1 / (node.hessian + 2 * task.l2)
-    share, penalty, sign = np.float32(unit), np.float32(task.l2 * unit), np.float32(direction)
-    low, high, value = np.float32(node.low / unit), np.float32(node.high / unit), np.float32(node.value / unit)
+    unit, l2, value, low, high = node.unit, node.scaled_l2, node.scaled_value, node.scaled_low, node.scaled_high
+    bounded, sign = low > -np.inf or high < np.inf, np.float32(direction)
     gradient, hessian, min_hessian = node.gradient, node.hessian, task.min_hessian
     count_room, hessian_room = node.count - 2 * min_leaf, hessian - 2 * min_hessian
     best = full(np.float32(0))
@@ -59,7 +58,7 @@ def _score_cuts(
         counts = load(sums, (block, COUNT, 0)) + (extra[2] - min_leaf)
         valid = (count_room >= counts) & (hessian_room >= hessians - min_hessian)  # unsigned, so both ends at once
         left, right = to_floats(gradients), to_floats(gradient - gradients)
-        a, b = to_floats(hessians) * share + penalty, to_floats(hessian - hessians) * share + penalty
+        a, b = to_floats(hessians) * unit + l2, to_floats(hessian - hessians) * unit + l2
         if bounded:
             left_value, right_value = _clip((0.0 - left) / a, low, high), _clip((0.0 - right) / b, low, high)
             rise, score = right_value - left_value, left * (value - left_value) + right * (value - right_value)
@@ -176,6 +175,13 @@ def _improve(
 
 
 @inline
+def _is_spent(histogram: np.ndarray, block: int, node: Any, min_leaf: int) -> bool:
+    """Whether too few rows lie outside one of a feature's two bins. Most nodes are so for a rare indicator."""
+    first, both = histogram[block, COUNT, 0], histogram[block, COUNT, 1]
+    return node.count - max(first, both - first) < min_leaf
+
+
+@inline
 def _gather_bins(table: Table, pairs: np.ndarray, tree: Tree, search: Search, panel: int, bins: np.ndarray) -> None:
     """The smaller child's bins: added up from the shards' if they filled their own, else filled here."""
     task, wanted = tree.task[0], search.wanted[panel]
@@ -192,28 +198,31 @@ def search_panel(
     params: BoostingParams, table: Table, pairs: np.ndarray, tree: Tree, search: Search, panel: int, thread: int
 ) -> None:
     """Make the task's two histograms for one panel, and fill its row of `search.found`."""
-    task = tree.task[0]
+    never_inline()
+    task, wanted = tree.task[0], search.wanted[panel]
     for side in range(2):
         search.found[panel, side].score, search.found[panel, side].feature = 0.0, NONE
-    if not search.wanted[panel]:
-        return
     bins = shaped(search.bins[0, panel] if task.filled else search.bins[thread, 0], (PANEL + 1, PADDED_CODES, 4))
     _gather_bins(table, pairs, tree, search, panel, bins)
-    bundles = 0
     small, large_slot = tree.nodes[task.small], NONE if task.large == NONE else tree.nodes[task.large].slot
-    histograms = shaped(search.histograms, (len(search.histograms), search.histograms.shape[1], 3, CUTS))
-    for index in table.members[table.panel_starts[panel] : table.panel_starts[panel + 1]]:
-        if not search.allowed[index]:
+    histograms, drained = shaped(search.histograms, (len(search.histograms), search.histograms.shape[1], 3, CUTS)), 0
+    for member in range(np.uint32(table.panel_starts[panel]), np.uint32(table.panel_starts[panel + 1])):
+        index = table.members[member]
+        search.spent[small.slot, member] = large_slot != NONE and search.spent[large_slot, member]
+        if search.spent[small.slot, member] or not search.allowed[index]:
             continue
         feature = table.features[index]
-        if feature.first_list != NONE:
+        if feature.first_list == NONE:
+            drained |= 1 << feature.place
+        else:
             unbundle(table, feature, small, bins)
-            bundles |= 1 << feature.place
         drain(bins, feature.place if feature.first_list == NONE else PANEL, feature, histograms, small.slot, large_slot)
-        for side in range(2):
-            if search.drawn[side, index]:
-                node = tree.nodes[task.large if side else task.small]
+        for side in range(1 if large_slot == NONE else 2):
+            node = tree.nodes[task.large if side else task.small]
+            if feature.n_bins == 2 and _is_spent(histograms[node.slot], feature.first_block, node, params.min_leaf):
+                search.spent[node.slot, member] = True
+            elif search.drawn[side, index]:
                 _improve(params, task, search, thread, node, index, feature, search.found[panel, side])
-    for place in range(PANEL):
-        if bundles >> place & 1:
+    for place in range(wanted[0], wanted[1]):
+        if not drained >> place & 1:
             clear(bins, place)

@@ -52,6 +52,22 @@ def store_quad(typing: Any, array: Any, position: Any, value: Any) -> Any:
 
 
 @intrinsic
+def add_to_bins(typing: Any, bins: Any, word: Any, addend: Any, width: Any) -> Any:
+    """Add a quad to `bins[k, byte k of word]` for each k below `width`. Unrolled, which LLVM would not do."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        array = context.make_array(bins)(context, builder, args[0])
+        for place in range(8):
+            with builder.if_then(builder.icmp_signed(">", args[3], _I64(place))):
+                code = builder.and_(builder.lshr(args[1], _I64(8 * place)), _I64(255))
+                first = cgutils.get_item_pointer(context, builder, bins, array, [_I64(place), code, _I64(0)])
+                address = builder.bitcast(first, _QUAD.as_pointer())
+                builder.store(builder.add(builder.load(address, align=4), args[2]), address, align=4)
+
+    return types.void(bins, types.uint64, QUAD, types.int64), build
+
+
+@intrinsic
 def take_running_sums(typing: Any, array: Any, position: Any, carry: Any) -> Any:
     """Clear eight quads. Returns their running sums from `carry` on: gradients, Hessians, counts, and the last quad."""
     result = types.Tuple([INTEGERS, INTEGERS, INTEGERS, QUAD])
@@ -103,7 +119,7 @@ def total(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def exp(typing: Any, vector: Any) -> Any:
-    """eˣ to nine digits, for float64 lanes within ±700: 2ᵏ eʳ with |r| ≤ ln 2 / 2, and Taylor's series for eʳ."""
+    """eˣ to eight digits, for float64 lanes within ±700: 2ᵏ eʳ with |r| ≤ ln 2 / 2, and Taylor's series for eʳ."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         floats, integers = args[0].type, ir.VectorType(_I64, vector.lanes)
@@ -113,11 +129,11 @@ def exp(typing: Any, vector: Any) -> Any:
 
         rounded = times_plus(args[0], floats(1 / math.log(2)), floats(_ROUNDER))
         r = times_plus(builder.fsub(rounded, floats(_ROUNDER)), floats(-math.log(2)), args[0])
-        series = floats(1 / math.factorial(8))
-        for power in range(7, -1, -1):
-            series = times_plus(series, r, floats(1 / math.factorial(power)))
+        terms = [floats(1 / math.factorial(power)) for power in range(8)]
+        while len(terms) > 1:  # Estrin's scheme, whose chain is shorter than Horner's
+            terms, r = [times_plus(b, r, a) for a, b in zip(terms[::2], terms[1::2], strict=True)], builder.fmul(r, r)
         exponent = builder.shl(builder.bitcast(rounded, integers), integers(52))
-        return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), floats)
+        return builder.bitcast(builder.add(builder.bitcast(terms[0], integers), exponent), floats)
 
     return vector(vector), build
 
@@ -146,3 +162,36 @@ def shaped(typing: Any, array: Any, shape: Any) -> Any:
         return view._getvalue()
 
     return array(array, types.UniTuple(types.intp, array.ndim)), build
+
+
+@intrinsic
+def permute(typing: Any, vector: Any, order: Any) -> Any:
+    """The lanes of `vector` that those of `order` name. Both hold eight 32-bit integers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if "+avx2" in context.codegen().magic_tuple()[2]:  # LLVM does not find this instruction in the general form
+            kind = ir.FunctionType(args[0].type, [arg.type for arg in args])
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.permd"), args)
+        result = args[0]
+        for lane in map(_I32, range(vector.lanes)):
+            chosen = builder.extract_element(args[0], builder.extract_element(args[1], lane))
+            result = builder.insert_element(result, chosen, lane)
+        return result
+
+    return vector(vector, order), build
+
+
+@intrinsic
+def count_bits(typing: Any, bits: Any) -> Any:
+    return bits(bits), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def never_inline(typing: Any) -> Any:
+    """Keep the calling kernel a function of its own, with all the registers for its loops."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.function.attributes.discard("alwaysinline")  # which it inherits from a caller that has it
+        builder.function.attributes.add("noinline")
+
+    return types.void(), build
