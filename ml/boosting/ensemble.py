@@ -1,17 +1,18 @@
 """Boosted trees that only answer. They need no scikit-learn, and compile none of the kernels that grow them."""
 
 from collections.abc import Iterator
-from itertools import islice
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from ml._kernels import binning, sparse
 from ml._kernels.binning import Bins
+from ml._kernels.boosting.scoring import Scorer, select
 from ml._kernels.explaining import expected_value, shapley_values
 from ml._kernels.predicting import inference
 from ml._kernels.threads import count_threads
-from ml._kernels.trees import Trees, join, pack, require, unpack
+from ml._kernels.trees import Trees, pack, require, unpack
 
 STATE_FORMAT = 1
 STAGED_AT_ONCE = 4_000_000  # rows times trees
@@ -29,10 +30,14 @@ class Ensemble:
         self.bins, self.trees, self.baseline = bins, trees, baseline
         self.copies = np.empty(0, np.intp) if copies is None else copies
         self.n_features_in_ = len(bins.edges) - len(self.copies)
-        self._leaves = [inference.Leaves(each.arrays.mean) for each in trees]
+        self.sources = np.append(np.arange(self.n_features_in_), self.copies)
 
     def __reduce__(self) -> tuple:
         return Ensemble, (self.bins, self.trees, self.baseline, self.copies)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.bins, self.sources, self.trees, self.baseline)
 
     @property
     def n_iter_(self) -> int:
@@ -51,13 +56,15 @@ class Ensemble:
 
     def decision_function(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """The raw score of each row."""
+        if type(X) is np.ndarray and X.shape[1:] == (self.n_features_in_,) and len(X) <= self.scorer.max_few:
+            return squeeze(self.scorer.score_few(np.ascontiguousarray(X, np.float32)))
         n_threads = count_threads(n_jobs)
-        return squeeze(self.score_codes(self.encode(X, n_threads), n_threads))
+        return squeeze(self.scorer.score_codes(self._encode(X, n_threads), n_threads))
 
     def staged_decision_function(self, X: Any, n_jobs: int | None = None) -> Iterator[np.ndarray]:
         """The raw scores after each iteration."""
         n_threads = count_threads(n_jobs)
-        codes = self.encode(X, n_threads)
+        codes = self._encode(X, n_threads)
         raw, step = np.tile(self.baseline, (len(codes), 1)), max(1, STAGED_AT_ONCE // len(codes) // len(self.trees))
         for first in range(0, self.n_iter_, step):
             stages = slice(first, first + step)
@@ -69,7 +76,7 @@ class Ensemble:
     def contributions(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """Exact TreeSHAP values, (rows, features): with `expected_value_`, each row's add up to its raw score."""
         n_threads = count_threads(n_jobs)
-        codes = self.encode(X, n_threads)
+        codes = self._encode(X, n_threads)
         each = [shapley_values(trees, trees.arrays.mean * len(trees), codes, n_threads) for trees in self.trees]
         values = np.stack(each, axis=-1) if len(each) > 1 else each[0]
         for column, feature in enumerate(self.copies, self.n_features_in_):  # no tree reads two copies of a feature
@@ -80,26 +87,18 @@ class Ensemble:
         """The first `n_iter` iterations alone."""
         if not 1 <= n_iter <= self.n_iter_:
             raise ValueError(f"n_iter must be from 1 to {self.n_iter_}, but is {n_iter}.")
-        kept = [join([tree.arrays for tree in islice(trees.apart(), n_iter)]) for trees in self.trees]
+        kept = [select(trees, np.arange(len(trees)) < n_iter) for trees in self.trees]
         return Ensemble(self.bins, [Trees(each, len(self.bins.edges)) for each in kept], self.baseline, self.copies)
 
-    def encode(self, X: Any, n_threads: int) -> np.ndarray:
+    def _encode(self, X: Any, n_threads: int) -> np.ndarray:
         """The codes that the trees read."""
         if X.shape[1] != self.n_features_in_:
             raise ValueError(f"X has {X.shape[1]} features, but the model has {self.n_features_in_}.")
         if len(self.copies):
-            X = np.asarray(X, np.float32).take(np.append(np.arange(X.shape[1]), self.copies), axis=1)
+            X = np.asarray(X, np.float32).take(self.sources, axis=1)
         if hasattr(X, "tocsr"):
             return sparse.encode(self.bins, X, n_threads)
         return binning.encode(self.bins, np.ascontiguousarray(X, np.float32), n_threads)
-
-    def score_codes(self, codes: np.ndarray, n_threads: int) -> np.ndarray:
-        """(rows, outputs)"""
-        means = [inference.average(*pair, codes, n_threads) for pair in zip(self.trees, self._leaves, strict=True)]
-        raw = np.hstack(means) if len(means) > 1 else means[0]
-        raw *= self.n_iter_
-        raw += self.baseline
-        return raw
 
     def to_state(self) -> dict[str, Any]:
         """Built-in types and NumPy arrays, for `from_state`."""
@@ -137,6 +136,7 @@ class Ensemble:
         require(baseline.shape == (len(trees),) and np.isfinite(baseline).all(), "the baseline is malformed")
         require(len({len(each) for each in trees}) == 1, "the outputs have different numbers of trees")
         require(all(len(each.arrays.mean) == len(each.arrays.weight) for each in trees), "a leaf has no single value")
+        require(not any(len(each.arrays.fine_threshold) for each in trees), "a split cuts inside a bin")
         require(copies.ndim == 1 and np.isin(copies, range(len(edges) - len(copies))).all(), "a copy has no original")
         return cls(bins, trees, baseline, copies)
 

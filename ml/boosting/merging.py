@@ -31,7 +31,7 @@ class _Column:
 
 
 def merge(ensembles: Sequence[Ensemble], weights: Sequence[float] | np.ndarray) -> Ensemble:
-    """One ensemble whose raw score and contributions are the weighted sums of theirs.
+    """One ensemble whose raw score and contributions are the weighted sums of theirs, to seven digits.
 
     They must have been fitted on the same columns of numbers, with the same classes. Weights may not be negative, so a
     monotonic constraint that all of them keep is kept. An ensemble of weight 0 is left out.
@@ -72,9 +72,8 @@ def _place(ensemble: Ensemble, columns: list[_Column]) -> np.ndarray:
     for trees in ensemble.trees:
         used[trees.arrays.feature, _cuts(trees.arrays)[1]] = True
     places = np.zeros(len(used), np.uint16)
-    features = np.append(np.arange(ensemble.n_features_in_), ensemble.copies)
     for old in np.flatnonzero(used.any(axis=1)):
-        feature, categorical = features[old], bool(bins.categorical[old])
+        feature, categorical = ensemble.sources[old], bool(bins.categorical[old])
         edges = bins.edges[old, (used[old] | categorical) & np.isfinite(bins.edges[old])]
         copies = (at for at in range(ensemble.n_features_in_, len(columns)) if columns[at].feature == feature)
         place = next((at for at in (feature, *copies) if columns[at].absorb(categorical, edges)), len(columns))
@@ -97,6 +96,10 @@ def _move(arrays: TreeArrays, old: Bins, new: Bins, places: np.ndarray, weight: 
         else:
             thresholds[own] = np.searchsorted(after, before[cuts[own]]) + kinds[own]
     subset = np.packbits(subsets, axis=1, bitorder="little").ravel()
+    values = weight * arrays.mean
+    with np.errstate(over="ignore", under="ignore"):
+        rounded = values.astype(np.float32).astype(np.float64)  # half the size when saved, and still in order
+    values = rounded if np.allclose(rounded, values, rtol=1e-7, atol=0) else values
     return arrays._replace(
-        feature=places[arrays.feature], threshold=thresholds, subset=subset, mean=weight * arrays.mean
+        feature=places[arrays.feature], threshold=thresholds, subset=subset, mean=values
     )

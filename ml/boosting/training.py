@@ -158,7 +158,7 @@ class Training:
                 transpose(codes, places[rows], by_feature)
                 if self.start:
                     kept = places[rows] != NONE
-                    self.raw[:, places[rows][kept]] = self.start.score_codes(codes[kept], 1).T
+                    self.raw[:, places[rows][kept]] = self.start.scorer.score_codes(codes[kept], 1).T
 
             n_threads = self.n_threads if X.shape[0] * X.shape[1] > 100_000 else 1
             in_blocks(encode, X.shape[0], max(64, ENCODED_AT_ONCE // X.shape[1]), n_threads)
