@@ -1,1 +1,5 @@
 """Linear models."""
+
+from ml.linear.ordinal import OrdinalLogisticRegression
+
+__all__ = ["OrdinalLogisticRegression"]

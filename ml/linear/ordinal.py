@@ -23,6 +23,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ml._kernels.threads import count_threads, run_all, without_library_threads
+from ml.linear.ordering import rank_classes, stated_order
 
 _BLOCK_CELLS = 500_000
 _THINNING = 8
@@ -163,23 +164,31 @@ def _minimize(
 
 
 class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
-    """The proportional-odds model. Classes are ordered as they sort, or as an ordered pandas categorical lists them.
+    """The proportional-odds model. Features need no scaling, but may not be missing.
+
+    Classes are ordered by `order`, or else as an ordered pandas categorical or a polars Enum lists them, or else as
+    they sort, with a warning if they are text. `cross_val_predict` and scikit-learn's ensembles discard y's type, so
+    give them `order`.
 
     Parameters
     ----------
     alpha : the L2 penalty, alpha·‖w‖²/2, added to the summed loss. Off by default.
+    order : the classes from the lowest to the highest.
     max_iter : the most Newton steps to take.
     tol : stop once a step promises less than this gain in the mean loss.
 
     Attributes
     ----------
-    coef_, thresholds_ : w, and the increasing θ (one fewer than the classes).
+    classes_ : sorted, as scikit-learn's tools require, like the columns of `predict_proba`.
+    order_ : the same classes from the lowest to the highest.
+    coef_, thresholds_ : w, and the increasing θ, which lie between the classes of `order_`.
     coef_se_, thresholds_se_ : standard errors; NaN where the data cannot tell, as for a constant or repeated column.
     log_likelihood_ : of the training data, without the penalty.
     """
 
-    def __init__(self, alpha: float = 0.0, *, max_iter: int = 100, tol: float = 1e-11) -> None:
+    def __init__(self, alpha: float = 0.0, *, order: Any = None, max_iter: int = 100, tol: float = 1e-11) -> None:
         self.alpha = alpha
+        self.order = order
         self.max_iter = max_iter
         self.tol = tol
 
@@ -216,7 +225,7 @@ class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
 
     def _training_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A copy of the rows that carry weight, sorted by class, with their class numbers and weights."""
-        listed = list(y.dtype.categories) if getattr(getattr(y, "dtype", None), "ordered", False) else None
+        listed = stated_order(y) if self.order is None else self.order
         X, y = validate_data(self, X, y, dtype=[np.float64, np.float32])
         check_classification_targets(y)
         weight = np.ones(len(y))
@@ -228,9 +237,8 @@ class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
         self.classes_, codes = np.unique(y[kept], return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class; at least two are needed.")
-        if listed:
-            rank = np.argsort([listed.index(label) for label in self.classes_])
-            self.classes_, codes = self.classes_[rank], np.argsort(rank)[codes]
+        places = rank_classes(self.classes_, listed)
+        self.order_, codes = self.classes_[places], np.argsort(places)[codes]
         order = np.argsort(codes, kind="stable")
         return _gathered(X, kept[order]), codes[order], weight[kept[order]]
 
@@ -240,13 +248,14 @@ class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
         return validate_data(self, X, dtype=[np.float64, np.float32], reset=False) @ self.coef_
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """(rows, classes), in the order of `classes_`."""
         margin = -self.latent(X)[:, None] + self.thresholds_
         # The product form of σ(a) − σ(b) keeps its precision far out in the tails.
         probabilities = np.ones((len(margin), len(self.classes_)))
         probabilities[:, :-1] = expit(margin)
         probabilities[:, 1:] *= expit(-margin)
         probabilities[:, 1:-1] *= -np.expm1(-np.diff(self.thresholds_))
-        return probabilities
+        return probabilities if np.array_equal(self.order_, self.classes_) else probabilities[:, self.order_.argsort()]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The likeliest class."""
@@ -257,7 +266,9 @@ class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
         """The fitted model as built-in types and NumPy arrays, for `ml.from_state`."""
         check_is_fitted(self)
         fitted = {name: getattr(self, name) for name in (*_FITTED, "feature_names_in_") if hasattr(self, name)}
-        return {"estimator": type(self).__name__, "parameters": self.get_params(), "fitted": fitted}
+        fitted["classes_"] = self.order_  # a state lists them from the lowest up
+        order = None if self.order is None else np.asarray(self.order).tolist()
+        return {"estimator": type(self).__name__, "parameters": self.get_params() | {"order": order}, "fitted": fitted}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
@@ -276,7 +287,7 @@ class OrdinalLogisticRegression(ClassifierMixin, BaseEstimator):
             whole = False
         if not whole:
             raise ValueError("The saved ordinal regression is damaged.")
-        model.n_features_in_ = len(model.coef_)
+        model.n_features_in_, model.order_, model.classes_ = len(model.coef_), model.classes_, np.sort(model.classes_)
         return model
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,9 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from statsmodels.miscmodels.ordinal_model import OrderedModel
@@ -19,6 +22,7 @@ def table():
     return X, np.digitize(X @ [1.0, -2.0, 0.5] + rng.logistic(size=len(X)), [-3, -1, 0, 2])
 
 
+@pytest.mark.filterwarnings("ignore:y holds text")
 @parametrize_with_checks([OrdinalLogisticRegression()])
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -64,12 +68,61 @@ def test_separable_classes_end_with_finite_numbers():
     assert (OrdinalLogisticRegression().fit(X, y).predict(X) == y).all()
 
 
-def test_an_ordered_categorical_gives_the_order(table):
+NAMES = ["awful", "poor", "fair", "good", "best"]
+STATED = {
+    "pandas": lambda y: ({}, pd.Series(pd.Categorical.from_codes(y, NAMES, ordered=True))),
+    "bare categorical": lambda y: ({}, pd.Categorical.from_codes(y + 1, ["unused", *NAMES], ordered=True)),
+    "polars": lambda y: ({}, pl.Series(np.take(NAMES, y), dtype=pl.Enum(NAMES))),
+    "parameter": lambda y: ({"order": NAMES}, np.take(NAMES, y)),
+    "parameter over type": lambda y: ({"order": NAMES}, pl.Series(np.take(NAMES, y), dtype=pl.Enum(sorted(NAMES)))),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("way", STATED)
+def test_a_stated_order_gives_the_model_of_its_numbers(table, way):
+    (X, y), (parameters, labels) = table, STATED[way](table[1])
+    model, plain = OrdinalLogisticRegression(**parameters).fit(X, labels), OrdinalLogisticRegression().fit(X, y)
+    for each in (model, OrdinalLogisticRegression.from_state(model.to_state())):
+        assert (each.order_.tolist(), each.classes_.tolist()) == (NAMES, sorted(NAMES))
+        np.testing.assert_allclose(each.coef_, plain.coef_)
+        np.testing.assert_allclose(each.predict_proba(X), plain.predict_proba(X)[:, np.argsort(NAMES)])
+        assert each.predict(X).tolist() == np.take(NAMES, plain.predict(X)).tolist()
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc_ovr", "neg_log_loss", "accuracy"])
+@pytest.mark.parametrize("way", STATED)
+def test_scorers_see_a_stated_order_as_they_see_numbers(table, way, scoring):
+    (X, y), (parameters, labels) = table, STATED[way](table[1])
+    scores = cross_val_score(OrdinalLogisticRegression(**parameters), X, labels, scoring=scoring, cv=KFold(2))
+    np.testing.assert_allclose(scores, cross_val_score(OrdinalLogisticRegression(), X, y, scoring=scoring, cv=KFold(2)))
+
+
+def test_the_order_parameter_survives_tools_that_number_the_labels(table):
     X, y = table
-    names = ["awful", "poor", "fair", "good", "best"]
-    model = OrdinalLogisticRegression().fit(X, pd.Series(pd.Categorical.from_codes(y, names, ordered=True)))
-    assert model.classes_.tolist() == names
-    np.testing.assert_allclose(model.coef_, OrdinalLogisticRegression().fit(X, y).coef_)
+    options = {"method": "predict_proba", "cv": KFold(2)}
+    named = cross_val_predict(OrdinalLogisticRegression(order=NAMES), X, np.take(NAMES, y), **options)
+    np.testing.assert_allclose(
+        named, cross_val_predict(OrdinalLogisticRegression(), X, y, **options)[:, np.argsort(NAMES)]
+    )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")
+@pytest.mark.parametrize("way", ["pandas", "polars"])
+def test_a_frame_of_one_column_states_an_order(table, way):
+    assert OrdinalLogisticRegression().fit(table[0], STATED[way](table[1])[1].to_frame()).order_.tolist() == NAMES
+
+
+@pytest.mark.parametrize("kind", [list, np.array, pd.Categorical, pl.Series, partial(pl.Series, dtype=pl.Categorical)])
+def test_text_with_no_order_is_not_ordered_silently(table, kind):
+    with pytest.warns(UserWarning, match="no stated order.*'awful' up to 'poor'"):
+        OrdinalLogisticRegression().fit(table[0], kind(np.take(NAMES, table[1]).tolist()))
+
+
+@pytest.mark.parametrize(("order", "words"), [(NAMES[1:], "lacks .'awful'"), (NAMES * 2, "once"), ("awful", "once")])
+def test_a_wrong_order_is_refused(table, order, words):
+    with pytest.raises(ValueError, match=words):
+        OrdinalLogisticRegression(order=order).fit(table[0], np.take(NAMES, table[1]))
 
 
 def test_grid_search_prefers_no_crushing_penalty(table):
