@@ -8,9 +8,13 @@ be 1 if the row passes them, else 0. With g(t) = z (1 - t) + o t, the leaf gives
 since Shapley's weights are Beta integrals. The integrand is a polynomial, so Gauss-Legendre quadrature on half as
 many points as the path has features is exact. At fixed points t the products pass down the tree and the sums over
 leaves pass up. Where a feature is tested again, an edge takes only the difference from the edge above.
+
+An edge treats a row in one of three ways: the row had already failed a test of its feature, fails this one, or has
+passed them all. So a block of rows goes round the tree together, and the divisions are done once for all of them.
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,13 +25,28 @@ from ml._kernels.simd import full, load, store
 from ml._kernels.threads import in_blocks
 from ml._kernels.trees import Trees
 
-# Per level of the path, at each point: the product of g, the sum over the leaves below, and 1/g and (o - z)/g of
-# the feature that the edge into this level tests.
-PRODUCT, BELOW, INVERSE, EFFECT = range(4)
-# Per level: the node, how many children it has entered, the child that the row takes, and the level of the last
-# edge above that tests the same feature as the edge into this one (0 for none).
-PLACE, ENTERED, TAKEN, PREVIOUS = range(4)
-SHARE, PASSES = range(2)  # z and o
+BLOCK = 32  # rows, if their scratch fits in
+BLOCK_BYTES = 2**21
+
+# Per level of the path: the node, how many children it has entered, and the level of the last edge above that tests
+# the same feature as the edge into this one (0 for none).
+PLACE, ENTERED, PREVIOUS = range(3)
+FAILED, FAILS, PASSES = range(3)  # what an edge makes of a row
+
+
+class Scratch(NamedTuple):
+    """Mostly by level of the path. The last axis of `terms` runs over a block's rows, with LANES points for each."""
+
+    path: np.ndarray
+    shares: np.ndarray  # z
+    rights: np.ndarray  # per row: whether it goes right at this level's node
+    outcomes: np.ndarray  # per row: what the edge into this level makes of it
+    ratios: np.ndarray  # per outcome and point: by what the edge in hand multiplies the product of g
+    effects: np.ndarray  # (levels, outcomes, points): the edge's weighted (o - z)/g, less that of the previous one
+    products: np.ndarray  # (levels, points / LANES, rows * LANES)
+    below: np.ndarray  # the same shape: the sum over the leaves below
+    last_tested: np.ndarray  # per feature: a level
+    sums: np.ndarray  # (features, rows * LANES)
 
 
 def expected_value(trees: Trees, values: np.ndarray) -> float:
@@ -40,18 +59,35 @@ def shapley_values(
 ) -> np.ndarray:
     """Each feature's contribution to the mean over the trees of `values[leaf]`: (rows, features)."""
     levels, covers = int(trees.depths.max()) + 1, trees.covers
-    points, weights = _quadrature(LANES * -(-min(levels, trees.n_features) // (2 * LANES)))
+    points, weights = _quadrature(LANES * max(1, -(-min(levels - 1, trees.n_features) // (2 * LANES))))
     result, X = np.zeros(codes.shape), values_for(trees, codes, X)
+    row_bytes = 8 * (2 * levels * len(points) + LANES * trees.n_features)
+    block = max(1, min(BLOCK, BLOCK_BYTES // row_bytes, len(codes)))
 
     def run(rows: slice) -> None:
-        path = (np.zeros((levels, 4), np.int64), np.ones((levels, 2)), np.zeros((levels, 4, len(points))))
-        by_feature = (np.zeros(trees.n_features, np.int64), np.zeros((trees.n_features, LANES)))
         forest = (trees.nodes, trees.roots, trees.numbers, trees.subsets, covers, values)
-        _explain(*forest, points, weights, *path, *by_feature, codes[rows], X[rows], result[rows])
+        scratch = _make_scratch(levels, len(points), block, trees.n_features)
+        _explain(*forest, points, weights, scratch, codes[rows], X[rows], result[rows])
 
-    rows_per_block = max(1, 5_000_000 // len(trees.nodes))  # short calls, so that Ctrl-C is heard
-    in_blocks(run, len(codes), rows_per_block, n_threads if len(codes) * len(trees.nodes) > 100_000 else 1)
-    return result / len(trees)
+    rows_per_call = max(block // 4, 1, 20_000_000 // len(trees.nodes))  # short calls, so that Ctrl-C is heard
+    in_blocks(run, len(codes), rows_per_call, n_threads if len(codes) * len(trees.nodes) > 100_000 else 1)
+    result /= len(trees)
+    return result
+
+
+def _make_scratch(levels: int, n_points: int, n_rows: int, n_features: int) -> Scratch:
+    return Scratch(
+        path=np.zeros((levels, 3), np.int64),
+        shares=np.ones(levels),
+        rights=np.zeros((levels, n_rows), np.uint8),
+        outcomes=np.full((levels, n_rows), PASSES, np.uint8),
+        ratios=np.zeros((3, n_points)),
+        effects=np.zeros((levels, 3, n_points)),
+        products=np.ones((levels, n_points // LANES, n_rows * LANES)),
+        below=np.zeros((levels, n_points // LANES, n_rows * LANES)),
+        last_tested=np.zeros(n_features, np.int64),
+        sums=np.zeros((n_features, n_rows * LANES)),
+    )
 
 
 @cache
@@ -61,28 +97,51 @@ def _quadrature(n_points: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @inline
-def _descend(points: np.ndarray, terms: np.ndarray, level: int, previous: int, share: float, passes: float) -> None:
+def _enter(points: np.ndarray, weights: np.ndarray, scratch: Scratch, level: int, side: int, n_rows: int) -> None:
+    """Work out the outcomes, ratios and effects of the edge into `level`."""
+    previous, ratios, effects = scratch.path[level, PREVIOUS], scratch.ratios, scratch.effects
+    before, rights, outcomes = scratch.outcomes[previous], scratch.rights[level - 1], scratch.outcomes[level]
+    for row in range(n_rows):
+        outcomes[row] = (before[row] == PASSES) * (1 + (rights[row] == side))
+    share, share_before = scratch.shares[level], scratch.shares[previous]
     for q in range(0, len(points), LANES):
-        factor = load(points, (q,)) * (passes - share) + share
-        inverse = 1.0 / factor
-        product = load(terms, (level - 1, PRODUCT, q)) * load(terms, (previous, INVERSE, q)) * factor
-        store(terms, (level, PRODUCT, q), product)
-        store(terms, (level, BELOW, q), full(0.0))
-        store(terms, (level, INVERSE, q), inverse)
-        store(terms, (level, EFFECT, q), inverse * (passes - share))
+        t, weight = load(points, (q,)), load(weights, (q,))
+        failing, inverse = (1.0 - t) * share, 1.0 / ((1.0 - t) * share_before + t)
+        effect_before = inverse * (1 - share_before)
+        store(ratios, (FAILED, q), full(share / share_before))
+        store(ratios, (FAILS, q), failing * inverse)
+        store(ratios, (PASSES, q), (failing + t) * inverse)
+        store(effects, (level, FAILS, q), weight * (1.0 / (t - 1.0) - effect_before))
+        store(effects, (level, PASSES, q), weight * ((1 - share) / (failing + t) - effect_before))
 
 
 @inline
-def _ascend(
-    weights: np.ndarray, terms: np.ndarray, level: int, previous: int, value: float, sums: np.ndarray, feature: int
-) -> None:
-    """Credit the edge into `level` to its feature. `value` is that of a leaf, or 0 for a split."""
-    total = load(sums, (feature, 0))
-    for q in range(0, len(weights), LANES):
-        below = load(terms, (level, BELOW, q)) + load(terms, (level, PRODUCT, q)) * value
-        total += load(weights, (q,)) * below * (load(terms, (level, EFFECT, q)) - load(terms, (previous, EFFECT, q)))
-        store(terms, (level - 1, BELOW, q), load(terms, (level - 1, BELOW, q)) + below)
-    store(sums, (feature, 0), total)
+def _descend(scratch: Scratch, level: int, n_rows: int) -> None:
+    outcomes, products = scratch.outcomes[level], scratch.products
+    for q in range(products.shape[1]):
+        for row in range(n_rows):
+            ratio = load(scratch.ratios, (outcomes[row], LANES * q))
+            store(products, (level, q, LANES * row), load(products, (level - 1, q, LANES * row)) * ratio)
+            store(scratch.below, (level, q, LANES * row), full(0.0))
+
+
+@inline
+def _ascend(scratch: Scratch, level: int, feature: int, is_leaf: bool, value: float, n_rows: int) -> None:
+    """Credit the edge into `level` to its feature. A leaf is not descended to: its product is taken here."""
+    outcomes, below, sums = scratch.outcomes[level], scratch.below, scratch.sums
+    for q in range(below.shape[1]):
+        for row in range(n_rows):
+            at, outcome = LANES * row, outcomes[row]
+            if is_leaf:
+                term = load(scratch.products, (level - 1, q, at)) * load(scratch.ratios, (outcome, LANES * q)) * value
+            else:
+                term = load(below, (level, q, at))
+            store(below, (level - 1, q, at), load(below, (level - 1, q, at)) + term)
+            store(
+                sums,
+                (feature, at),
+                load(sums, (feature, at)) + term * load(scratch.effects, (level, outcome, LANES * q)),
+            )
 
 
 @kernel
@@ -95,46 +154,44 @@ def _explain(
     values: np.ndarray,
     points: np.ndarray,
     weights: np.ndarray,
-    path: np.ndarray,
-    odds: np.ndarray,
-    terms: np.ndarray,
-    last_tested: np.ndarray,
-    sums: np.ndarray,
+    scratch: Scratch,
     codes: np.ndarray,
     X: np.ndarray,
     result: np.ndarray,
 ) -> None:
-    for q in range(len(points)):
-        terms[0, PRODUCT, q] = terms[0, INVERSE, q] = 1.0
-    for row in range(len(codes)):
+    path, shares, last_tested, sums = scratch.path, scratch.shares, scratch.last_tested, scratch.sums
+    for first in range(0, len(codes), scratch.rights.shape[1]):
+        block = codes[first : first + scratch.rights.shape[1]]
         for root in roots:
             level = 0
             path[0, PLACE], path[0, ENTERED] = root, 0
             while True:
-                place, entered = path[level, PLACE], path[level, ENTERED]
+                place, entered = np.uint32(path[level, PLACE]), path[level, ENTERED]
                 child, feature = nodes[place].child, nodes[place].feature
                 if child != place and entered < 2:
                     if entered == 0:
-                        code = codes[row, feature]
-                        right = goes_right(nodes, numbers, subsets, place, code)
-                        path[level, TAKEN] = right | passes_in_bin(nodes, numbers, place, code, X, row)
-                    previous = last_tested[feature]
-                    share = max(odds[previous, SHARE] * covers[child + entered] / covers[place], 1e-100)
-                    passes = odds[previous, PASSES] * (path[level, TAKEN] == entered)
+                        if level:
+                            _descend(scratch, level, len(block))
+                        rights = scratch.rights[level]
+                        for row in range(len(block)):
+                            code = block[row, feature]
+                            right = goes_right(nodes, numbers, subsets, place, code)
+                            rights[row] = right | passes_in_bin(nodes, numbers, place, code, X, first + row)
                     path[level, ENTERED] += 1
-                    level += 1
+                    level, previous = level + 1, last_tested[feature]
                     path[level, PLACE], path[level, ENTERED], path[level, PREVIOUS] = child + entered, 0, previous
-                    odds[level, SHARE], odds[level, PASSES], last_tested[feature] = share, passes, level
-                    _descend(points, terms, level, previous, share, passes)
+                    shares[level] = max(shares[previous] * covers[child + entered] / covers[place], 1e-100)
+                    last_tested[feature] = level
+                    _enter(points, weights, scratch, level, entered, len(block))
                 elif level:
-                    feature, previous = nodes[path[level - 1, PLACE]].feature, path[level, PREVIOUS]
+                    feature = nodes[path[level - 1, PLACE]].feature
                     value = values[numbers[place]] if child == place else 0.0
-                    _ascend(weights, terms, level, previous, value, sums, feature)
-                    last_tested[feature] = previous
+                    _ascend(scratch, level, feature, child == place, value, len(block))
+                    last_tested[feature] = path[level, PREVIOUS]
                     level -= 1
                 else:
                     break
         for feature in range(len(sums)):
-            for lane in range(LANES):
-                result[row, feature] += sums[feature, lane]
-                sums[feature, lane] = 0.0
+            for at in range(LANES * len(block)):
+                result[first + at // LANES, feature] += sums[feature, at]
+                sums[feature, at] = 0.0

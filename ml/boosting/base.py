@@ -1,32 +1,31 @@
 """What the boosted classifier and regressor share: reading the data, fitting, explaining and saving."""
 
-from collections.abc import Callable, Iterator
-from copy import copy
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
-from sklearn.utils import _safe_indexing, check_random_state
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ml._base import inputs
 from ml._base.progress import Progress, reporting
-from ml._base.states import plain, with_objects, without_objects
+from ml._base.states import plain
 from ml._kernels.threads import count_threads
-from ml._kernels.trees import require
+from ml.boosting import states
 from ml.boosting.ensemble import Ensemble, squeeze
-from ml.boosting.parameters import check_parameters
+from ml.boosting.parameters import DESCRIPTIONS, check_parameters, monotonic_directions
+from ml.boosting.stopping import draw_rows, make_scorer
 from ml.boosting.training import Rows, Training, find_bins
 
 AUTO_STOPPING_ROWS = 10_000  # above which early_stopping="auto" is on
-SCORED_ROWS = 10_000  # of the training rows, for a scorer other than the loss
 MAX_ROWS = 2**30  # fixed-point sums need room for a unit from every row
-FITTED = ("do_early_stopping_", "train_score_", "validation_score_", "_gains", "_seed")
 
 
 class BaseBoosting(BaseEstimator):
     """A task supplies `_read_target`, `_baseline` and `_kernel_loss`."""
 
+    loss: str
     max_iter: int
     max_bins: int
     categorical_features: Any
@@ -39,6 +38,7 @@ class BaseBoosting(BaseEstimator):
     random_state: Any
 
     _criteria: ClassVar[tuple[str, ...]]  # the losses
+    _descriptions = DESCRIPTIONS
     _saved: ClassVar[tuple[str, ...]] = ()  # a task's own fitted attributes
     _wants_names = True
     _known: tuple[Any, np.ndarray] | None = None  # while a scorer runs: its rows, and their raw scores
@@ -96,10 +96,13 @@ class BaseBoosting(BaseEstimator):
         start = self._ensemble if self.warm_start and hasattr(self, "_ensemble") else None
         if start and self.max_iter < start.n_iter_:
             raise ValueError(f"max_iter must be at least {start.n_iter_} with warm_start, but is {self.max_iter}.")
+        if start and self.loss != self._loss:
+            raise ValueError(f"warm_start needs the same loss as before, {self._loss!r}. Turn it off to refit.")
         if bins_from is not None:
             check_is_fitted(bins_from)
         if not start:
             self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+            self._loss: str = self.loss
             self._seed = int(check_random_state(self.random_state).randint(2**32, dtype=np.uint64))
             found = bins_from._categories if bins_from else inputs.find_categories(data[0], self.categorical_features)
             self._categories: inputs.Categories = found
@@ -110,12 +113,16 @@ class BaseBoosting(BaseEstimator):
         bins = start.bins if start else self._find_bins(train, bins_from, n_threads)
         baseline = start.baseline if start else self._baseline(train.y, train.weight)
         self.n_trees_per_iteration_ = len(baseline)
+        directions = monotonic_directions(self, bins.categorical)
+        if start and (directions * (directions != self._directions)).any():
+            raise ValueError("warm_start cannot add to monotonic_cst, which the trees so far may break. Turn it off.")
+        self._directions: np.ndarray = directions
         training = Training(self, bins, baseline, start, train, validation, n_threads)
         scores = np.zeros((self.max_iter + 1, 2))
         for column, old in enumerate([self.train_score_, self.validation_score_] if start else []):
             scores[: training.n_iter + 1, column] = old if len(old) else np.nan
         sources = [data[0], data[0] if held_out[0] is None else held_out[0]]
-        scorer = self._make_scorer(training, sources) if self.do_early_stopping_ and self.scoring != "loss" else None
+        scorer = make_scorer(self, training, sources) if self.do_early_stopping_ and self.scoring != "loss" else None
         with reporting(progress, self.max_iter - training.n_iter, self.verbose) as report:
             gains = training.run(scores, scorer, report)
         self._ensemble: Ensemble = training.ensemble()
@@ -150,23 +157,13 @@ class BaseBoosting(BaseEstimator):
             return train, _with_weight(validation._replace(X=validation.X[:]))
         if not self.do_early_stopping_ or self.validation_fraction is None:
             return train, None
-        held = self._draw_rows(train.y, self.validation_fraction)
+        held = draw_rows(self, train.y, self.validation_fraction)
         if held.all() or not held.any():
             raise ValueError(
                 f"validation_fraction={self.validation_fraction} of {len(held)} samples leaves none on one side. "
                 "Change it, or set early_stopping=False."
             )
         return train.part(~held), train.part(held)
-
-    def _draw_rows(self, y: np.ndarray, size: float) -> np.ndarray:
-        """A mask of a number or a fraction of the rows, with each class in its proportion."""
-        n_drawn = min(len(y), int(np.ceil(size * len(y)) if size < 1 else size))
-        order = np.random.default_rng(self._seed).permutation(len(y))
-        if is_classifier(self):
-            order = order[np.argsort(y[order], kind="stable")]
-        drawn = np.zeros(len(y), bool)
-        drawn[order[((np.arange(n_drawn) + 0.5) * len(y) / n_drawn).astype(np.intp)]] = True
-        return drawn
 
     def _find_bins(self, train: Rows, bins_from: "BaseBoosting | None", n_threads: int) -> Any:
         categorical = inputs.categorical_mask(self, self._categories)
@@ -176,31 +173,6 @@ class BaseBoosting(BaseEstimator):
         if not np.array_equal(categorical, bins_from._ensemble.bins.categorical) or names[0] != names[1]:
             raise ValueError("bins_from must have been fitted on the same columns, with the same ones categorical.")
         return bins_from._ensemble.bins
-
-    def _make_scorer(self, training: Training, sources: list[Any]) -> Callable[[Training], list[float]]:
-        """The scorer sees the rows as they were given, and a copy of this model that already knows their scores."""
-        from sklearn.metrics import check_scoring
-
-        scorer, cases = check_scoring(self, self.scoring), []
-        for (part, span), source in zip(training.parts, sources, strict=False):
-            places = np.arange(span.start, span.stop)
-            if part is training.train and len(places) > SCORED_ROWS:
-                chosen = self._draw_rows(part.y, SCORED_ROWS)
-                part, places = part.part(chosen), places[chosen]
-            weights = {} if part.weight is None else {"sample_weight": part.weight}
-            X = _safe_indexing(part.X if hasattr(source, "tocsr") else source, part.rows)
-            cases.append((X, self._labels(part.y), weights, places))
-
-        def score(training: Training) -> list[float]:
-            model, scores = copy(self), []
-            if callable(self.scoring) and training.n_iter:
-                model._ensemble = training.ensemble()
-            for X, y, weights, places in cases:
-                model._known = X, training.raw[:, places].T
-                scores.append(scorer(model, X, y, **weights))
-            return scores
-
-        return score
 
     def _matrix(self, X: Any) -> Any:
         if "_ensemble" not in self.__dict__:
@@ -264,45 +236,13 @@ class BaseBoosting(BaseEstimator):
 
     def to_state(self) -> dict[str, Any]:
         """The fitted model in built-in types and NumPy arrays, with nothing per training row. See `ml.from_state`."""
-        ensemble, parameters = self._fitted, self.get_params(deep=False) | {"n_jobs": None}
-        if callable(self.scoring):
-            parameters["scoring"] = "loss"
-        if isinstance(self.random_state, np.random.RandomState):
-            parameters["random_state"] = None
-        names = [name for name in (*FITTED, *self._saved, "feature_names_in_") if hasattr(self, name)]
-        return {
-            "estimator": type(self).__name__,
-            "parameters": plain(parameters),
-            "fitted": {name.lstrip("_"): without_objects(getattr(self, name)) for name in names},
-            "categories": plain(self._categories),
-            "ensemble": ensemble.to_state(),
-        }
+        check_is_fitted(self)
+        return states.write(self)
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """The model that `to_state` described. Raises ValueError if the state is damaged."""
-        try:
-            model, fitted, ensemble = (
-                cls(**state["parameters"]),
-                state["fitted"],
-                Ensemble.from_state(state["ensemble"]),
-            )
-            check_parameters(model)
-            for name in (*FITTED, *cls._saved, *{"feature_names_in_"} & set(fitted)):
-                setattr(model, name, with_objects(fitted[name.lstrip("_")]))
-            model._ensemble, model._categories = ensemble, dict(state["categories"])
-            model.n_features_in_, model.n_trees_per_iteration_ = ensemble.n_features_in_, len(ensemble.trees)
-            n_classes, per_feature = len(fitted.get("classes_", ())), (ensemble.n_features_in_,)
-            require(len(ensemble.trees) == (n_classes if n_classes > 2 else 1), "the trees do not match the classes")
-            require(n_classes or not is_classifier(model), "there are no classes")
-            require(set(model._categories) <= set(np.flatnonzero(ensemble.bins.categorical)), "a number has labels")
-            names = getattr(model, "feature_names_in_", model._gains)
-            require(
-                model._gains.shape == names.shape == per_feature == ensemble.bins.categorical.shape, "columns differ"
-            )
-        except (AttributeError, IndexError, KeyError, TypeError) as error:
-            raise ValueError(f"The model is damaged: {error!r}.") from error
-        return model
+        return states.read(cls, state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

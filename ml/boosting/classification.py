@@ -8,12 +8,14 @@ from scipy.special import expit, softmax
 from sklearn.base import ClassifierMixin
 
 from ml._base.classification import _checked_labels, _class_weights
+from ml._base.docstrings import documented
 from ml._kernels.boosting.layout import BINOMIAL, MULTINOMIAL
 from ml.boosting.base import BaseBoosting
 
 MIN_SHARE = 1e-15  # of a class in the baseline, whose logarithm must be finite
 
 
+@documented
 class HistGradientBoostingClassifier(ClassifierMixin, BaseBoosting):
     """Gradient-boosted trees on binned features, for two or more classes.
 

@@ -100,6 +100,4 @@ def _move(arrays: TreeArrays, old: Bins, new: Bins, places: np.ndarray, weight: 
     with np.errstate(over="ignore", under="ignore"):
         rounded = values.astype(np.float32).astype(np.float64)  # half the size when saved, and still in order
     values = rounded if np.allclose(rounded, values, rtol=1e-7, atol=0) else values
-    return arrays._replace(
-        feature=places[arrays.feature], threshold=thresholds, subset=subset, mean=values
-    )
+    return arrays._replace(feature=places[arrays.feature], threshold=thresholds, subset=subset, mean=values)

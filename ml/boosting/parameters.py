@@ -1,13 +1,16 @@
 """Boosting's parameters: what each means, the values that it may take, and the constraints as arrays."""
 
 import math
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from ml._base.inputs import monotonic_signs
 from ml._base.parameters import CHECKS as TREE_CHECKS
 from ml._base.parameters import NO_LIMIT, Check, is_between, is_bool, is_fraction, is_integer, one_of
 
+_AS_FOR_TREES = ("max_depth", "max_leaf_nodes", "monotonic_cst", "n_jobs", "verbose", "warm_start")
 MAX_ORDERS = {"no_interactions": 1, "pairwise": 2}
 
 DESCRIPTIONS = {
@@ -21,7 +24,6 @@ DESCRIPTIONS = {
     "max_features": "The fraction of the features that each node tries.",
     "subsample": "The chance that a row is used in an iteration.",
     "max_bins": "The most bins for a feature's values, from 2 to 255. Missing values have one more.",
-    "categorical_features": "Columns of numbers to treat as categories, by position, name or mask.",
     "monotonic_cst": "1, -1 or 0 for each feature, or a dict of those by name or position: the prediction, or the "
     "chance of the second of two classes, may only rise with it, only fall, or do either. A missing value is not "
     "ordered against the others.",
@@ -39,7 +41,7 @@ DESCRIPTIONS = {
 }
 
 CHECKS: dict[str, Check] = {
-    **{name: TREE_CHECKS[name] for name in ("max_depth", "max_leaf_nodes", "n_jobs", "verbose", "warm_start")},
+    **{name: TREE_CHECKS[name] for name in _AS_FOR_TREES},
     "quantile": (lambda v: v is None or (is_fraction(v) and v < 1), "None or a number between 0 and 1"),
     "learning_rate": (lambda v: is_between(v, 0, math.inf) and 0 < v < math.inf, "a positive number"),
     "max_iter": (lambda v: is_integer(v, 1), "an integer of at least 1"),
@@ -84,22 +86,15 @@ def _positions(estimator: Any, parameter: str, features: Any) -> list[int]:
 
 
 def monotonic_directions(estimator: Any, categorical: np.ndarray) -> np.ndarray:
-    given, directions = estimator.monotonic_cst, np.zeros(len(categorical), np.int32)
-    if given is None:
-        return directions
-    by_key = isinstance(given, dict)
-    values = np.asarray(list(given.values()) if by_key else given)
-    if values.shape != (len(given if by_key else directions),) or not np.isin(values, (-1, 0, 1)).all():
-        raise ValueError(
-            f"monotonic_cst must be 1, 0 or -1 for each of the {len(directions)} features, or a dict of those, but "
-            f"is {given!r}."
-        )
-    directions[_positions(estimator, "monotonic_cst", given) if by_key else slice(None)] = values
+    """As the forests read `monotonic_cst`, except that a dict may also give features by position."""
+    signs = estimator.monotonic_cst
+    if isinstance(signs, dict):
+        by_position = dict(zip(_positions(estimator, "monotonic_cst", signs), signs.values(), strict=True))
+        signs = [by_position.get(position, 0) for position in range(len(categorical))]
+    names = getattr(estimator, "feature_names_in_", ())
+    directions = monotonic_signs(SimpleNamespace(monotonic_cst=signs, feature_names_in_=names), categorical)
     if directions.any() and estimator.n_trees_per_iteration_ > 1:
         raise ValueError("monotonic_cst needs a regression or two classes: more classes have no order.")
-    for position in np.flatnonzero(directions * categorical):
-        name = estimator.feature_names_in_[position] if hasattr(estimator, "feature_names_in_") else int(position)
-        raise ValueError(f"monotonic_cst must be 0 for the feature {name!r}, since categories have no order.")
     return directions
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_array, column_or_1d
 
+from ml._base.docstrings import documented
 from ml._base.regression import LARGEST_TARGET
 from ml._kernels.boosting.layout import ABSOLUTE, GAMMA, POISSON, QUANTILE, SQUARED
 from ml.boosting.base import BaseBoosting
@@ -20,6 +21,7 @@ LOSSES = {
 }
 
 
+@documented
 class HistGradientBoostingRegressor(RegressorMixin, BaseBoosting):
     """Gradient-boosted trees on binned features, for a mean, a median or another quantile.
 
@@ -27,7 +29,6 @@ class HistGradientBoostingRegressor(RegressorMixin, BaseBoosting):
     stopping's scores, from before the first iteration on.
     """
 
-    loss: str
     quantile: Any
     _criteria = tuple(LOSSES)
 
@@ -82,7 +83,7 @@ class HistGradientBoostingRegressor(RegressorMixin, BaseBoosting):
         return mean if loss == SQUARED else np.log(np.maximum(mean, 1 / LARGEST_TARGET))
 
     def _inverse_link(self, raw: np.ndarray) -> np.ndarray:
-        return np.exp(raw) if self.loss in ("poisson", "gamma") else raw
+        return np.exp(raw) if self._loss in ("poisson", "gamma") else raw
 
     def predict(self, X: Any) -> np.ndarray:
         return self._inverse_link(self._raw_predict(X))

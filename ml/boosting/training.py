@@ -13,11 +13,11 @@ from ml._kernels.binning import Bins
 from ml._kernels.boosting.booster import Booster, whole_blocks
 from ml._kernels.boosting.bundling import make_table, transpose
 from ml._kernels.boosting.layout import NONE, BoostingParams
-from ml._kernels.layout import TreeArrays
+from ml._kernels.layout import LEAF, TreeArrays
 from ml._kernels.threads import in_blocks
 from ml._kernels.trees import Trees, join
 from ml.boosting.ensemble import Ensemble
-from ml.boosting.parameters import interaction_limits, monotonic_directions
+from ml.boosting.parameters import interaction_limits
 
 BINNED_ROWS = 200_000  # a sample of this many places the bins
 ENCODED_AT_ONCE = 500_000  # values, on each thread
@@ -74,7 +74,13 @@ class Training:
         self.raw = np.repeat(self.baseline[:, None], whole_blocks(self.parts[-1][1].stop), axis=1)
 
     def ensemble(self) -> Ensemble:
-        """The trees so far."""
+        """The trees so far: before the first, a lone leaf that adds nothing."""
+        if not self.batches:
+            none = np.empty(0, np.uint8)
+            leaf = TreeArrays(
+                np.uint8([LEAF]), none.astype(np.uint16), none, none, np.ones(1), np.zeros(1), *[none] * 3
+            )
+            return Ensemble(self.bins, [Trees(leaf, len(self.bins.edges))] * len(self.baseline), self.baseline)
         outputs = [join(list(batches)) for batches in zip(*self.batches, strict=True)]
         self.batches = [outputs]
         return Ensemble(self.bins, [Trees(arrays, len(self.bins.edges)) for arrays in outputs], self.baseline)
@@ -113,9 +119,9 @@ class Training:
 
     def _make_booster(self, losses: np.ndarray, by_loss: bool) -> Booster:
         estimator, categorical, n_train = self.estimator, self.bins.categorical, len(self.train.rows)
-        directions, (groups, max_order) = monotonic_directions(estimator, categorical), interaction_limits(estimator)
+        groups, max_order = interaction_limits(estimator)
         n_bins = np.maximum(1, np.isfinite(self.bins.edges).sum(axis=1) + ~categorical)
-        table = make_table(self._encode(), n_bins, categorical, directions)
+        table = make_table(self._encode(), n_bins, categorical, estimator._directions)
         y, weight = np.zeros((2, self.raw.shape[1]))
         for part, places in self.parts:
             y[places], weight[places] = part.y, 1.0 if part.weight is None else part.weight
@@ -154,7 +160,7 @@ class Training:
                     places[part.rows] = np.arange(span.start, span.stop, dtype=np.int32)
 
             def encode(rows: slice, X: Any = X, places: np.ndarray = places) -> None:
-                codes = (binning if isinstance(X, np.ndarray) else sparse).encode(self.bins, X[rows], 1)
+                codes = sparse.encode_any(self.bins, X[rows], 1)
                 transpose(codes, places[rows], by_feature)
                 if self.start:
                     kept = places[rows] != NONE

@@ -45,7 +45,9 @@ class Scorer:
                 self._walked[output] = trees if walked.all() else Trees(select(trees, walked), trees.n_features)
             tabled, places = np.unique(columns[~walked], return_inverse=True)
             tables.append(np.zeros((len(tabled), CODES)))
-            _tabulate(trees.nodes, trees.roots[~walked], trees.numbers, trees.subsets, trees.arrays.mean, places, tables[-1])
+            _tabulate(
+                trees.nodes, trees.roots[~walked], trees.numbers, trees.subsets, trees.arrays.mean, places, tables[-1]
+            )
             owners += [(output, column) for column in tabled]
         self._tables = np.concatenate(tables), np.array(owners, np.uint32).reshape(-1, 2)
 

@@ -91,10 +91,10 @@ def test_constraints_by_name_beside_a_column_of_text():
 @pytest.mark.parametrize(
     ("loss", "parameters", "words"),
     [
-        ("binary", {"monotonic_cst": [1, 0]}, "each of the 10 features"),
-        ("binary", {"monotonic_cst": {0: 2}}, "must be 1, 0 or -1"),
+        ("binary", {"monotonic_cst": [1, 0]}, "must have 10 values"),
+        ("binary", {"monotonic_cst": {0: 2}}, "1, 0 or -1"),
         ("binary", {"monotonic_cst": {"income": 1}}, "no names, but has 'income'"),
-        ("binary", {"monotonic_cst": {3: 1}, "categorical_features": [3]}, "feature 3, since categories"),
+        ("binary", {"monotonic_cst": {3: 1}, "categorical_features": [3]}, "column 3: categories"),
         ("multiclass", {"monotonic_cst": {0: 1}}, "two classes"),
         ("binary", {"interaction_cst": [0, 1]}, "list of groups"),
         ("binary", {"interaction_cst": "triples"}, "list of groups"),

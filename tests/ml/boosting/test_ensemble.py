@@ -84,7 +84,7 @@ def folds(loss, share_bins):
     models = []
     for k, kind in enumerate(KINDS * 2):
         rows = (np.arange(len(X)) % 6 != k) & (X[:, CATEGORY] != k)
-        model = booster(loss, categorical_features=[CATEGORY], max_iter=60, **kind)
+        model = booster(loss, categorical_features=[CATEGORY], max_iter=200, **kind)
         models.append(model.fit(X[rows], y[rows], bins_from=models[0] if models and share_bins else None))
     return X, [model.ensemble_ for model in models]
 
@@ -140,7 +140,7 @@ def places(state):
 def test_a_damaged_state_is_refused_or_still_safe():
     X, y = sample("multiclass", 300)
     state, refused = booster("multiclass", categorical_features=[CATEGORY], max_iter=2).fit(X, y).to_state(), 0
-    damages = [lambda v: None, lambda v: v[:-1], lambda v: np.full_like(v, 200), lambda v: np.append(v, v)]
+    damages = [lambda v: None, lambda v: v[:-1], lambda v: np.full_like(v, 120), lambda v: np.append(v, v)]
     for index, damage in itertools.product(range(len(list(places(state)))), damages):
         damaged = copy.deepcopy(state)
         holder, key = list(places(damaged))[index]
