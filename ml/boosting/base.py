@@ -139,7 +139,7 @@ class BaseBoosting(BaseEstimator):
         if len(y) > MAX_ROWS:
             raise ValueError(f"X has {len(y):,} rows, but the limit is {MAX_ROWS:,}.")
         weight = None if sample_weight is None else inputs.to_weights(sample_weight, len(y))
-        return Rows(X, np.arange(len(y), dtype=np.int32), y, weight)
+        return Rows(X, None, y, weight)
 
     def _hold_out(self, train: Rows, X_val: Any, y_val: Any, weight_val: Any) -> tuple[Rows, Rows | None]:
         """The rows that carry weight: those to train on, and those by which to stop early."""
@@ -153,8 +153,7 @@ class BaseBoosting(BaseEstimator):
         if given:
             validation = self._read_rows(X_val, y_val, weight_val, reset=False)
             validation = validation._replace(weight=self._weigh(validation.y, validation.weight))
-            # A matrix of its own, even if X_val is X: the rows of one matrix are laid out only once.
-            return train, _with_weight(validation._replace(X=validation.X[:]))
+            return train, _with_weight(validation)
         if not self.do_early_stopping_ or self.validation_fraction is None:
             return train, None
         held = draw_rows(self, train.y, self.validation_fraction)

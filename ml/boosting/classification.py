@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 from sklearn.base import ClassifierMixin
 
 from ml._base.classification import _checked_labels, _class_weights
 from ml._base.docstrings import documented
 from ml._kernels.boosting.layout import BINOMIAL, MULTINOMIAL
+from ml._kernels.boosting.scoring import softmax
 from ml.boosting.base import BaseBoosting
 
+MAX_CLASSES = 2**16
 MIN_SHARE = 1e-15  # of a class in the baseline, whose logarithm must be finite
 
 
@@ -60,7 +62,9 @@ class HistGradientBoostingClassifier(ClassifierMixin, BaseBoosting):
         y = _checked_labels(y)
         if reset:
             self.classes_ = np.unique(y)
-        elif not np.isin(y, self.classes_).all():
+        if len(self.classes_) > MAX_CLASSES:
+            raise ValueError(f"y has {len(self.classes_):,} classes, but the limit is {MAX_CLASSES:,}. Is it a number?")
+        if not reset and not np.isin(y, self.classes_).all():
             raise ValueError(f"y_val, or y with warm_start, may hold only the classes {self.classes_.tolist()}.")
         return np.searchsorted(self.classes_, y).astype(np.min_scalar_type(len(self.classes_)))
 
@@ -83,7 +87,8 @@ class HistGradientBoostingClassifier(ClassifierMixin, BaseBoosting):
 
     def _probabilities(self, raw: np.ndarray) -> np.ndarray:
         if raw.ndim == 2:
-            return softmax(raw, axis=1)
+            softmax(raw)
+            return raw
         shares = np.empty((len(raw), 2))
         np.subtract(1.0, expit(raw, out=shares[:, 1]), out=shares[:, 0])
         return shares if len(self.classes_) == 2 else np.ones((len(raw), 1))

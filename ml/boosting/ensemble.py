@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ml._kernels import binning, sparse
+from ml._kernels import sparse
 from ml._kernels.binning import Bins
 from ml._kernels.boosting.scoring import Scorer, select
 from ml._kernels.explaining import expected_value, shapley_values
@@ -59,12 +59,12 @@ class Ensemble:
         if type(X) is np.ndarray and X.shape[1:] == (self.n_features_in_,) and len(X) <= self.scorer.max_few:
             return squeeze(self.scorer.score_few(np.ascontiguousarray(X, np.float32)))
         n_threads = count_threads(n_jobs)
-        return squeeze(self.scorer.score_codes(self._encode(X, n_threads), n_threads))
+        return squeeze(self.scorer.score_codes(self._encode(self.scorer.bins, X, n_threads), n_threads))
 
     def staged_decision_function(self, X: Any, n_jobs: int | None = None) -> Iterator[np.ndarray]:
         """The raw scores after each iteration."""
         n_threads = count_threads(n_jobs)
-        codes = self._encode(X, n_threads)
+        codes = self._encode(self.bins, X, n_threads)
         raw, step = np.tile(self.baseline, (len(codes), 1)), max(1, STAGED_AT_ONCE // len(codes) // len(self.trees))
         for first in range(0, self.n_iter_, step):
             stages = slice(first, first + step)
@@ -76,7 +76,7 @@ class Ensemble:
     def contributions(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
         """Exact TreeSHAP values, (rows, features): with `expected_value_`, each row's add up to its raw score."""
         n_threads = count_threads(n_jobs)
-        codes = self._encode(X, n_threads)
+        codes = self._encode(self.bins, X, n_threads)
         each = [shapley_values(trees, trees.arrays.mean * len(trees), codes, n_threads) for trees in self.trees]
         values = np.stack(each, axis=-1) if len(each) > 1 else each[0]
         for column, feature in enumerate(self.copies, self.n_features_in_):  # no tree reads two copies of a feature
@@ -90,15 +90,13 @@ class Ensemble:
         kept = [select(trees, np.arange(len(trees)) < n_iter) for trees in self.trees]
         return Ensemble(self.bins, [Trees(each, len(self.bins.edges)) for each in kept], self.baseline, self.copies)
 
-    def _encode(self, X: Any, n_threads: int) -> np.ndarray:
-        """The codes that the trees read."""
-        if X.shape[1] != self.n_features_in_:
-            raise ValueError(f"X has {X.shape[1]} features, but the model has {self.n_features_in_}.")
+    def _encode(self, bins: Bins, X: Any, n_threads: int) -> np.ndarray:
+        X = _canonical(X) if hasattr(X, "tocsr") else np.ascontiguousarray(X, np.float32)
+        if X.shape[1:] != (self.n_features_in_,):
+            raise ValueError(f"X must have rows of {self.n_features_in_} features, but has the shape {X.shape}.")
         if len(self.copies):
-            X = np.asarray(X, np.float32).take(self.sources, axis=1)
-        if hasattr(X, "tocsr"):
-            return sparse.encode(self.bins, X, n_threads)
-        return binning.encode(self.bins, np.ascontiguousarray(X, np.float32), n_threads)
+            X = X.take(self.sources, axis=1) if isinstance(X, np.ndarray) else X[:, self.sources]
+        return sparse.encode_any(bins, X, n_threads)
 
     def to_state(self) -> dict[str, Any]:
         """Built-in types and NumPy arrays, for `from_state`."""
@@ -139,6 +137,13 @@ class Ensemble:
         require(not any(len(each.arrays.fine_threshold) for each in trees), "a split cuts inside a bin")
         require(copies.ndim == 1 and np.isin(copies, range(len(edges) - len(copies))).all(), "a copy has no original")
         return cls(bins, trees, baseline, copies)
+
+
+def _canonical(X: Any) -> Any:
+    """A sparse matrix as CSR, in float32, with no repeated entry."""
+    X = X.tocsr().astype(np.float32)
+    X.sum_duplicates()
+    return X
 
 
 def squeeze(values: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ml._kernels.binning import Bins
-from ml._kernels.layout import CATEGORICAL, CODES, LEAF, MAX_FEATURES, MISSING, SUBSET_BYTES, TreeArrays
+from ml._kernels.boosting.scoring import last_left_codes, used_edges
+from ml._kernels.layout import CATEGORICAL, CODES, MAX_FEATURES, MISSING, SUBSET_BYTES, TreeArrays
 from ml._kernels.trees import Trees, join
 from ml.boosting.ensemble import Ensemble
 
@@ -60,21 +61,13 @@ def merge(ensembles: Sequence[Ensemble], weights: Sequence[float] | np.ndarray) 
     return Ensemble(bins, trees, baseline, np.array([column.feature for column in columns[n_features:]], np.intp))
 
 
-def _cuts(arrays: TreeArrays) -> tuple[np.ndarray, np.ndarray]:
-    """Each split's kind, and for a numeric one the last code that goes left."""
-    kinds = arrays.kind[arrays.kind != LEAF]
-    return kinds, arrays.threshold - kinds * (kinds != CATEGORICAL)
-
-
 def _place(ensemble: Ensemble, columns: list[_Column]) -> np.ndarray:
     """Find each of an ensemble's columns one with room for the edges that it uses."""
-    bins, used = ensemble.bins, np.zeros(ensemble.bins.edges.shape, bool)
-    for trees in ensemble.trees:
-        used[trees.arrays.feature, _cuts(trees.arrays)[1]] = True
+    bins, used = ensemble.bins, used_edges(ensemble.bins, ensemble.trees)
     places = np.zeros(len(used), np.uint16)
     for old in np.flatnonzero(used.any(axis=1)):
         feature, categorical = ensemble.sources[old], bool(bins.categorical[old])
-        edges = bins.edges[old, (used[old] | categorical) & np.isfinite(bins.edges[old])]
+        edges = bins.edges[old, used[old] & np.isfinite(bins.edges[old])]
         copies = (at for at in range(ensemble.n_features_in_, len(columns)) if columns[at].feature == feature)
         place = next((at for at in (feature, *copies) if columns[at].absorb(categorical, edges)), len(columns))
         if place == len(columns):
@@ -85,7 +78,7 @@ def _place(ensemble: Ensemble, columns: list[_Column]) -> np.ndarray:
 
 def _move(arrays: TreeArrays, old: Bins, new: Bins, places: np.ndarray, weight: float) -> TreeArrays:
     """The same trees in the new bins, with their values weighted."""
-    (kinds, cuts), thresholds = _cuts(arrays), arrays.threshold.copy()
+    (kinds, cuts), thresholds = last_left_codes(arrays), arrays.threshold.copy()
     subsets = np.unpackbits(arrays.subset.reshape(-1, SUBSET_BYTES), axis=1, bitorder="little")
     for feature in np.unique(arrays.feature):
         own, before, after = arrays.feature == feature, old.edges[feature], new.edges[places[feature]]

@@ -35,7 +35,7 @@ def make_scorer(estimator: Any, training: Training, sources: list[Any]) -> Calla
             chosen = draw_rows(estimator, part.y, SCORED_ROWS)
             part, places = part.part(chosen), places[chosen]
         weights = {} if part.weight is None else {"sample_weight": part.weight}
-        X = _safe_indexing(part.X if hasattr(source, "tocsr") else source, part.rows)
+        X = _safe_indexing(part.X if hasattr(source, "tocsr") else source, part.numbers())
         cases.append((X, estimator._labels(part.y), weights, places))
 
     def score(training: Training) -> list[float]:

@@ -12,7 +12,7 @@ from ml._kernels import binning, sparse
 from ml._kernels.binning import Bins
 from ml._kernels.boosting.booster import Booster, whole_blocks
 from ml._kernels.boosting.bundling import make_table, transpose
-from ml._kernels.boosting.layout import NONE, BoostingParams
+from ml._kernels.boosting.layout import BoostingParams
 from ml._kernels.layout import LEAF, TreeArrays
 from ml._kernels.threads import in_blocks
 from ml._kernels.trees import Trees, join
@@ -20,36 +20,38 @@ from ml.boosting.ensemble import Ensemble
 from ml.boosting.parameters import interaction_limits
 
 BINNED_ROWS = 200_000  # a sample of this many places the bins
-ENCODED_AT_ONCE = 500_000  # values, on each thread
+ENCODED_AT_ONCE = 65_000  # values, on each thread
+THREADED_VALUES = 200_000  # below which starting threads costs more than it saves
 
 
 class Rows(NamedTuple):
-    """Some `rows` of a matrix, in ascending order, with their own targets and weights."""
+    """Some `rows` of a matrix in ascending order, or None for all, with their own targets and weights."""
 
     X: Any
-    rows: np.ndarray
+    rows: np.ndarray | None
     y: np.ndarray
     weight: np.ndarray | None
 
     @property
     def total_weight(self) -> float:
-        return float(len(self.rows) if self.weight is None else self.weight.sum())
+        return float(len(self.y) if self.weight is None else self.weight.sum())
+
+    def numbers(self) -> np.ndarray:
+        return np.arange(len(self.y), dtype=np.int32) if self.rows is None else self.rows
 
     def part(self, chosen: np.ndarray) -> "Rows":
-        return Rows(self.X, self.rows[chosen], self.y[chosen], None if self.weight is None else self.weight[chosen])
+        weight = None if self.weight is None else self.weight[chosen]
+        return Rows(self.X, self.numbers()[chosen], self.y[chosen], weight)
 
 
 def find_bins(train: Rows, categorical: np.ndarray, max_bins: int, seed: int, n_threads: int) -> Bins:
-    X, rows = train.X, train.rows
-    if len(rows) > BINNED_ROWS:  # one from each of so many equal runs of rows
-        rows = rows[(len(rows) / BINNED_ROWS * (np.arange(BINNED_ROWS) + _uniform(seed, BINNED_ROWS))).astype(np.intp)]
+    X, rows, n_rows = train.X, train.rows, len(train.y)
+    if n_rows > BINNED_ROWS:  # one from each of so many runs of rows
+        starts = np.arange(BINNED_ROWS + 1) * n_rows // BINNED_ROWS
+        drawn = np.random.default_rng(seed).integers(starts[:-1], starts[1:])
+        X, rows = X[drawn if rows is None else rows[drawn]], None
     binner: Any = binning if isinstance(X, np.ndarray) else sparse
-    chosen = slice(None) if len(rows) == X.shape[0] else rows
-    return binner.find_bins(X, categorical, n_threads, chosen, max_bins=max_bins)[0]
-
-
-def _uniform(seed: int, size: int) -> np.ndarray:
-    return np.random.default_rng(seed).random(size, np.float32)
+    return binner.find_bins(X, categorical, n_threads, slice(None) if rows is None else rows, max_bins)[0]
 
 
 @dataclass
@@ -65,13 +67,17 @@ class Training:
     n_threads: int
 
     def __post_init__(self) -> None:
-        first = whole_blocks(len(self.train.rows))
-        self.parts = [(self.train, slice(0, len(self.train.rows)))]
+        first = whole_blocks(len(self.train.y))
+        self.parts = [(self.train, slice(0, len(self.train.y)))]
         if self.validation:
-            self.parts.append((self.validation, slice(first, first + len(self.validation.rows))))
+            self.parts.append((self.validation, slice(first, first + len(self.validation.y))))
         self.n_iter = self.start.n_iter_ if self.start else 0
         self.batches: list[list[TreeArrays]] = [[trees.arrays for trees in self.start.trees]] if self.start else []
         self.raw = np.repeat(self.baseline[:, None], whole_blocks(self.parts[-1][1].stop), axis=1)
+        for part, span in self.parts:
+            if self.start:
+                raw = self.start.decision_function(part.X, self.n_threads)
+                self.raw[:, span] = raw[part.numbers()].T
 
     def ensemble(self) -> Ensemble:
         """The trees so far: before the first, a lone leaf that adds nothing."""
@@ -118,13 +124,10 @@ class Training:
         return len(scores) > patience and not (scores[-patience:] > scores[-patience - 1] + self.estimator.tol).any()
 
     def _make_booster(self, losses: np.ndarray, by_loss: bool) -> Booster:
-        estimator, categorical, n_train = self.estimator, self.bins.categorical, len(self.train.rows)
+        estimator, categorical, n_train = self.estimator, self.bins.categorical, len(self.train.y)
         groups, max_order = interaction_limits(estimator)
         n_bins = np.maximum(1, np.isfinite(self.bins.edges).sum(axis=1) + ~categorical)
-        table = make_table(self._encode(), n_bins, categorical, estimator._directions)
-        y, weight = np.zeros((2, self.raw.shape[1]))
-        for part, places in self.parts:
-            y[places], weight[places] = part.y, 1.0 if part.weight is None else part.weight
+        table = make_table(self._encode, self.raw.shape[1], n_bins, categorical, estimator._directions)
         max_depth = min(int(estimator.max_depth or NO_LIMIT), NO_LIMIT)
         possible_leaves = max(2, min(n_train // int(estimator.min_samples_leaf), 2 ** min(max_depth, 31)))
         max_leaves = min(int(estimator.max_leaf_nodes or NO_LIMIT), possible_leaves)
@@ -148,24 +151,19 @@ class Training:
             patience=min(int(estimator.n_iter_no_change), NO_LIMIT) * by_loss,
             tol=float(estimator.tol) * self.parts[-1][0].total_weight,
         )
-        return Booster(params, table, y, weight, self.raw, groups, losses, self.n_threads)
+        parts = [(part.y, part.weight) for part, _ in self.parts]
+        return Booster(params, table, parts, self.raw, groups, losses, self.n_threads)
 
-    def _encode(self) -> np.ndarray:
-        """The codes, feature by feature. Also gives `raw` the scores of a warm start."""
-        by_feature = np.zeros((len(self.bins.edges), self.raw.shape[1]), np.uint8)
-        for X in {id(part.X): part.X for part, _ in self.parts}.values():
-            places = np.full(X.shape[0], NONE, np.int32)
-            for part, span in self.parts:
-                if part.X is X:
-                    places[part.rows] = np.arange(span.start, span.stop, dtype=np.int32)
+    def _encode(self, features: slice, by_feature: np.ndarray) -> None:
+        bins = self.bins.of(features)
+        for part, span in self.parts:
+            self._encode_part(bins, part, part.X[:, features], by_feature, span.start)
 
-            def encode(rows: slice, X: Any = X, places: np.ndarray = places) -> None:
-                codes = sparse.encode_any(self.bins, X[rows], 1)
-                transpose(codes, places[rows], by_feature)
-                if self.start:
-                    kept = places[rows] != NONE
-                    self.raw[:, places[rows][kept]] = self.start.scorer.score_codes(codes[kept], 1).T
+    def _encode_part(self, bins: Bins, part: Rows, X: Any, by_feature: np.ndarray, first: int) -> None:
+        def encode(block: slice) -> None:
+            values = X[block if part.rows is None else part.rows[block]]
+            codes = sparse.encode_any(bins, np.ascontiguousarray(values) if isinstance(X, np.ndarray) else values, 1)
+            transpose(codes, by_feature, first + block.start)
 
-            n_threads = self.n_threads if X.shape[0] * X.shape[1] > 100_000 else 1
-            in_blocks(encode, X.shape[0], max(64, ENCODED_AT_ONCE // X.shape[1]), n_threads)
-        return by_feature
+        n_threads = self.n_threads if len(part.y) * X.shape[1] > THREADED_VALUES else 1
+        in_blocks(encode, len(part.y), max(64, ENCODED_AT_ONCE // X.shape[1]), n_threads)

@@ -26,6 +26,8 @@ from ml._kernels.boosting.layout import (
 )
 from ml._kernels.layout import CODES, SUBSET_BYTES, TreeArrays
 
+Parts = list[tuple[np.ndarray, np.ndarray | None]]  # y and its weights: for training, then any for validation
+
 HISTOGRAM_BYTES = 2**28  # beyond which leaves give up their histograms
 BATCH_WORK = 100_000_000  # additions to bins, or their like, in a batch: about a tenth of a second
 MIN_THREAD_WORK = 100_000  # the same in one tree, for each thread
@@ -43,14 +45,33 @@ def _aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     return room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
-def _make_targets(n_train: int, y: np.ndarray, weight: np.ndarray, raw: np.ndarray, n_shards: int) -> Targets:
-    parts = [(0, whole_blocks(n_train)), (whole_blocks(n_train), len(y))]
+def _block_weights(parts: Parts) -> tuple[np.ndarray, np.ndarray]:
+    """`Targets.weights` and `Targets.weight_rows`."""
+    kinds, rows, n_kinds = [], [], 0
+    for y, weight in parts:
+        own = np.ones(BLOCK + len(y) % BLOCK) if weight is None else weight
+        kinds.append(np.pad(own, (0, -len(own) % BLOCK)).reshape(-1, BLOCK))
+        blocks = np.arange(whole_blocks(len(y)) // BLOCK)
+        rows.append(n_kinds + (blocks >= len(y) // BLOCK if weight is None else blocks))
+        n_kinds += len(kinds[-1])
+    return np.concatenate(kinds), np.concatenate(rows).astype(np.uint32)
+
+
+def _make_targets(parts: Parts, raw: np.ndarray, n_shards: int) -> Targets:
+    n_train, classes = len(parts[0][0]), parts[0][0].dtype.kind == "u"
+    y = np.zeros(raw.shape[1], np.uint16 if classes else np.float64)
+    spans = [(0, whole_blocks(n_train)), (whole_blocks(n_train), len(y))]
+    for (first, _), (own, _) in zip(spans, parts, strict=False):
+        y[first : first + len(own)] = own
+    weights, weight_rows = _block_weights(parts)
     edges = np.array(
-        [first + (end - first) // BLOCK * np.arange(n_shards + 1) // n_shards * BLOCK for first, end in parts]
+        [first + (end - first) // BLOCK * np.arange(n_shards + 1) // n_shards * BLOCK for first, end in spans]
     )
     return Targets(
-        y=y,
-        weight=weight,
+        y=np.empty(0) if classes else y,
+        labels=y if classes else np.empty(0, np.uint16),
+        weights=weights,
+        weight_rows=weight_rows,
         raw=raw,
         pairs=_aligned(raw.shape, np.uint64),
         scales=np.ones((len(raw), 2)),
@@ -101,18 +122,17 @@ class Booster:
         self,
         params: BoostingParams,
         table: Table,
-        y: np.ndarray,
-        weight: np.ndarray,
+        parts: Parts,
         raw: np.ndarray,
         groups: np.ndarray,
         losses: np.ndarray,
         n_threads: int,
     ) -> None:
         n_features, n_blocks = len(table.features), int((-(-table.features["n_bins"] // CUTS)).sum())
-        tree_work = 3 * len(y) * (PANEL * len(table.panels) + 8) + 3 * CUTS * n_blocks * params.max_leaves
+        tree_work = 3 * raw.shape[1] * (table.width * len(table.panels) + 12) + 3 * CUTS * n_blocks * params.max_leaves
         self.batch_size = max(1, BATCH_WORK // (tree_work * len(raw)))
         self.n_threads = n_shards = max(1, min(n_threads, tree_work // MIN_THREAD_WORK))
-        targets = _make_targets(params.n_train, y, weight, raw, n_shards)
+        targets = _make_targets(parts, raw, n_shards)
         tree, search = _make_tree(params, targets.shards), _make_search(params, table, n_blocks, n_shards)
         self._shared = Shared(params, table, targets, tree, search, teamwork.make_board(0))
         self._plan = Plan(

@@ -5,6 +5,7 @@ combinations between them. One byte then names the combination, a row is added t
 member's bins are sums of the bundle's. Nothing is lost: the trees are those that the features would give apart.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,10 @@ from ml._kernels.boosting.layout import CUTS, FEATURE, NONE, PANEL, Table
 from ml._kernels.compiling import kernel
 from ml._kernels.layout import CODES, MISSING
 
+Encoder = Callable[[slice, np.ndarray], None]  # writes some features' codes to an array of (features, rows)
+
+ENCODED_AT_ONCE = 500_000  # values
+MIN_ENCODED_FEATURES = 16  # a cache line of each row of X
 MAX_BUNDLED_BINS = 64
 ROWS_PER_ENTRY = 16  # a split adds about this fraction of the rows to a column: what a new member may cost instead
 
@@ -30,13 +35,12 @@ class _Column:
 
 
 @kernel
-def transpose(codes: np.ndarray, places: np.ndarray, by_feature: np.ndarray) -> None:
-    """Copy each row of `codes` to its place, if it has one, in the rows of `by_feature`."""
-    for start in range(0, len(codes), 64):
-        for feature in range(codes.shape[1]):
-            for row in range(start, min(start + 64, len(codes))):
-                if places[np.uintp(row)] != NONE:
-                    by_feature[feature, np.uintp(places[np.uintp(row)])] = codes[np.uintp(row), feature]
+def transpose(codes: np.ndarray, by_feature: np.ndarray, first: int) -> None:
+    """Copy a few features' codes to their rows of `by_feature`, from the place `first` on."""
+    for feature in range(codes.shape[1]):
+        places = by_feature[feature][first:]
+        for row in range(len(codes)):
+            places[row] = codes[row, feature]
 
 
 @kernel
@@ -58,19 +62,26 @@ def _combine(first: np.ndarray, second: np.ndarray, seen: np.ndarray, pairs: np.
 
 
 @kernel
-def _interleave(codes: np.ndarray, place: int, words: np.ndarray) -> None:
+def _interleave(codes: np.ndarray, place: int, width: int, panel: np.ndarray) -> None:
     for row in range(len(codes)):
-        words[row] |= np.uint64(codes[row]) << np.uint64(8 * place)
+        panel[np.uintp(row * width + place)] = codes[row]
 
 
-def _bundle(by_feature: np.ndarray, n_bins: np.ndarray) -> list[_Column]:
-    """Each feature with few bins joins the last bundle if it fits and is worth it. Overwrites `by_feature`."""
+def _bundle(encode: Encoder, n_bins: np.ndarray, room: np.ndarray) -> list[_Column]:
+    """Each feature with few bins joins the last bundle if it fits and is worth it. The columns end up first in `room`.
+
+    Features are encoded a few at a time, so a wide table of indicators never takes a byte for every value.
+    """
     seen, pairs = np.zeros((CODES, CODES), np.uint16), np.empty((2, CODES), np.uint8)
-    joint, identity = np.empty(by_feature.shape[1], np.uint8), np.arange(CODES, dtype=np.uint8)[None]
+    joint, identity = np.empty(room.shape[1], np.uint8), np.arange(CODES, dtype=np.uint8)[None]
+    step = max(MIN_ENCODED_FEATURES, ENCODED_AT_ONCE // room.shape[1])
     columns: list[_Column] = []
     last, n_entries = None, 0
-    for feature, codes in enumerate(by_feature):
-        few = n_bins[feature] <= MAX_BUNDLED_BINS
+    for feature in range(len(n_bins)):
+        if feature % step == 0:
+            encoded = room[len(columns) :][: min(step, len(n_bins) - feature)]
+            encode(slice(feature, feature + step), encoded)
+        codes, few = encoded[feature % step], n_bins[feature] <= MAX_BUNDLED_BINS
         if few and last and (n_pairs := _combine(last.codes, codes, seen, pairs, joint)):
             decode = np.concatenate([last.decode[:, pairs[0, :n_pairs]], pairs[1:, :n_pairs]])
             commonest = last.commonest if len(last.members) > 1 else [np.bincount(decode[0]).argmax()]
@@ -80,28 +91,29 @@ def _bundle(by_feature: np.ndarray, n_bins: np.ndarray) -> list[_Column]:
                 last.codes[:], last.members, last.decode, last.commonest = joint, wider.members, decode, commonest
                 n_entries = wider.n_entries
                 continue
-        columns.append(_Column(codes, [feature], identity, identity[0, :1]))
+        room[len(columns)] = codes
+        columns.append(_Column(room[len(columns)], [feature], identity, identity[0, :1]))
         if few:
             last, n_entries = columns[-1], 0
     return columns
 
 
-def make_table(by_feature: np.ndarray, n_bins: np.ndarray, categorical: np.ndarray, directions: np.ndarray) -> Table:
-    """From codes of the shape (features, rows), which are overwritten."""
-    columns = _bundle(by_feature, n_bins)
-    for number, column in enumerate(columns):
-        by_feature[number] = column.codes
-    by_feature = by_feature[: len(columns)].copy() if 2 * len(columns) < len(by_feature) else by_feature
+def make_table(
+    encode: Encoder, n_rows: int, n_bins: np.ndarray, categorical: np.ndarray, directions: np.ndarray
+) -> Table:
+    room = np.zeros((len(n_bins), n_rows), np.uint8)  # the pages that are never written take no memory
+    columns = _bundle(encode, n_bins, room)
     n_panels = -(-len(columns) // PANEL)
     n_panels += n_panels in (3, 5)  # which two threads could not share evenly
-    panels, decode = np.zeros((n_panels, by_feature.shape[1]), np.uint64), np.zeros((len(n_bins), CODES), np.uint8)
+    width = -(-len(columns) // n_panels)
+    panels, decode = np.zeros((n_panels, n_rows * width + PANEL), np.uint8), np.zeros((len(n_bins), CODES), np.uint8)
     features = np.zeros(len(n_bins), FEATURE)
     features["n_bins"], features["categorical"], features["direction"] = n_bins, categorical, directions
     features["first_list"] = NONE
     sizes, lists, n_lists = [np.zeros(1, np.intp)], [np.empty(0, np.intp)], 0
     for number, column in enumerate(columns):
         place, panel = divmod(number, n_panels)
-        _interleave(by_feature[number], place, panels[panel])
+        _interleave(column.codes, place, width, panels[panel])
         for name, value in [("column", number), ("panel", panel), ("place", place)]:
             features[name][column.members] = value
         decode[column.members, : column.decode.shape[1]] = column.decode
@@ -123,7 +135,8 @@ def make_table(by_feature: np.ndarray, n_bins: np.ndarray, categorical: np.ndarr
     list_starts = np.cumsum(np.concatenate(sizes)).astype(np.uint32)
     return Table(
         panels=panels,
-        columns=by_feature,
+        width=width,
+        columns=room[: len(columns)],
         features=features,
         members=members,
         panel_starts=panel_starts,

@@ -82,14 +82,9 @@ def _do_chunk(shared: Shared, step: int, chunk: int, thread: int) -> None:
         start, end = tree.ranges[chunk, task.small, SAMPLED, 0], tree.ranges[chunk, task.small, SAMPLED, 1]
         rows, pairs = tree.rows[chunk, SAMPLED][start:end], targets.pairs[task.output]
         for first in range(0, len(rows) if task.filled else 0, FILLED_AT_ONCE):
+            some = rows[first : first + FILLED_AT_ONCE]
             for panel in range(len(table.panels)):
-                fill(
-                    table.panels[panel],
-                    pairs,
-                    rows[first : first + FILLED_AT_ONCE],
-                    search.wanted[panel],
-                    search.bins[chunk, panel],
-                )
+                fill(table.panels[panel], table.width, pairs, some, search.wanted[panel], search.bins[chunk, panel])
 
 
 @kernel
@@ -164,7 +159,7 @@ def _grow(shared: Shared, plan: Plan) -> None:
     for slot in range(n_free):
         plan.free_slots[slot] = slot
     constrained = len(plan.groups) > 0 or params.max_order < n_allowed
-    parent, small, large = NONE, 0, NONE
+    parent, small, large = np.int64(NONE), np.int64(0), np.int64(NONE)
     while True:
         has_room = task.n_nodes < 2 * params.max_leaves - 1
         tries = (

@@ -12,6 +12,7 @@ from ml._kernels.boosting.layout import COUNT, CUTS, GRADIENT, HESSIAN, NONE, PA
 from ml._kernels.boosting.vectors import (
     add_to_bins,
     load_quad,
+    load_word,
     never_inline,
     prefetch,
     quad,
@@ -28,37 +29,39 @@ FAR_ROWS = 30_000  # in a table with more, a row's word is seldom in a near cach
 
 
 @inline
-def _fill(words: np.ndarray, pairs: np.ndarray, rows: np.ndarray, shift: int, width: int, bins: np.ndarray) -> None:
+def _fill(codes: np.ndarray, stride: int, pairs: np.ndarray, rows: np.ndarray, width: int, bins: np.ndarray) -> None:
     bins = shaped(bins, (PANEL + 1, PADDED_CODES, 4))
-    n_fetched = max(0, len(rows) - AHEAD) if len(words) > FAR_ROWS else 0
+    n_fetched = max(0, len(rows) - AHEAD) if len(pairs) > FAR_ROWS else 0
     for i in range(len(rows)):
         if i < n_fetched:
-            prefetch(words, rows[i + AHEAD])
+            prefetch(codes, rows[i + AHEAD] * stride)
             prefetch(pairs, rows[i + AHEAD])
-        add_to_bins(bins, words[rows[i]] >> np.uint64(shift), quad(pairs[rows[i]], 1), width)
+        add_to_bins(bins, load_word(codes, (rows[i] * stride,)), quad(pairs[rows[i]], 1), width)
 
 
 @kernel
-def fill(words: np.ndarray, pairs: np.ndarray, rows: np.ndarray, wanted: np.ndarray, bins: np.ndarray) -> None:
+def fill(
+    codes: np.ndarray, stride: int, pairs: np.ndarray, rows: np.ndarray, wanted: np.ndarray, bins: np.ndarray
+) -> None:
     """Add some rows to the bins of a panel's `wanted` range of columns. Each width gets an unrolled loop."""
     never_inline()
-    width, shift, bins = wanted[1] - wanted[0], 8 * wanted[0], bins[wanted[0] :]
+    width, codes, bins = wanted[1] - wanted[0], codes[wanted[0] :], bins[wanted[0] :]
     if width == 8:
-        _fill(words, pairs, rows, np.int64(0), np.int64(8), bins)
+        _fill(codes, stride, pairs, rows, np.int64(8), bins)
     elif width == 7:
-        _fill(words, pairs, rows, shift, np.int64(7), bins)
+        _fill(codes, stride, pairs, rows, np.int64(7), bins)
     elif width == 6:
-        _fill(words, pairs, rows, shift, np.int64(6), bins)
+        _fill(codes, stride, pairs, rows, np.int64(6), bins)
     elif width == 5:
-        _fill(words, pairs, rows, shift, np.int64(5), bins)
+        _fill(codes, stride, pairs, rows, np.int64(5), bins)
     elif width == 4:
-        _fill(words, pairs, rows, shift, np.int64(4), bins)
+        _fill(codes, stride, pairs, rows, np.int64(4), bins)
     elif width == 3:
-        _fill(words, pairs, rows, shift, np.int64(3), bins)
+        _fill(codes, stride, pairs, rows, np.int64(3), bins)
     elif width == 2:
-        _fill(words, pairs, rows, shift, np.int64(2), bins)
+        _fill(codes, stride, pairs, rows, np.int64(2), bins)
     elif width == 1:
-        _fill(words, pairs, rows, shift, np.int64(1), bins)
+        _fill(codes, stride, pairs, rows, np.int64(1), bins)
 
 
 @inline

@@ -67,7 +67,8 @@ TASK = np.dtype(
 class Table(NamedTuple):
     """The features' codes: see `ml._kernels.boosting.bundling`."""
 
-    panels: np.ndarray  # uint64 (panels, rows): a byte for each column
+    panels: np.ndarray  # uint8 (panels, rows * width + padding): each row's codes side by side, to be read as one word
+    width: int
     columns: np.ndarray  # uint8 (columns, rows): the same codes, of which a partition reads one column
     features: np.ndarray  # FEATURE
     members: np.ndarray  # the features, panel by panel
@@ -80,8 +81,10 @@ class Table(NamedTuple):
 class Targets(NamedTuple):
     """Training rows, then validation rows. Each part is padded to whole blocks with rows of no weight."""
 
-    y: np.ndarray
-    weight: np.ndarray
+    y: np.ndarray  # float64, or empty for a classifier
+    labels: np.ndarray  # uint16, or empty for a regressor
+    weights: np.ndarray  # (kinds of block, BLOCK): without sample weights, all whole blocks share one row of ones
+    weight_rows: np.ndarray  # per block, its row of those
     raw: np.ndarray  # (outputs, rows): the scores so far
     pairs: np.ndarray  # uint64 (outputs, rows): the gradient in the low half, the Hessian in the high
     scales: np.ndarray  # (outputs, 2): the powers of two by which those were multiplied

@@ -19,7 +19,7 @@ from ml._kernels.boosting.layout import (
     BoostingParams,
     Targets,
 )
-from ml._kernels.boosting.vectors import exp, never_inline, pack_pairs, total
+from ml._kernels.boosting.vectors import exp, load_labels, never_inline, pack_pairs, total
 from ml._kernels.compiling import inline, kernel
 from ml._kernels.simd import full, load, log, store, where
 
@@ -77,7 +77,7 @@ def _softmax(raw: np.ndarray, row: int, shares: np.ndarray) -> Any:
 
 @inline
 def _derive_block(params: BoostingParams, targets: Targets, first: int, shares: np.ndarray) -> None:
-    n_outputs = len(targets.raw)
+    n_outputs, weights = len(targets.raw), targets.weights[targets.weight_rows[first // BLOCK]]
     if params.loss == MULTINOMIAL:
         for row in range(0, BLOCK, LANES):
             store(shares, (row // LANES, n_outputs, 0), _softmax(targets.raw, first + row, shares[row // LANES]))
@@ -86,7 +86,8 @@ def _derive_block(params: BoostingParams, targets: Targets, first: int, shares: 
         gradient_scale, hessian_scale = targets.scales[output, 0], targets.scales[output, 1]
         gradients = hessians = full(0.0)
         for row in range(first, first + BLOCK, LANES):
-            y, raw, weight = load(targets.y, (row,)), load(targets.raw, (output, row)), load(targets.weight, (row,))
+            y = load_labels(targets.labels, (row,)) if len(targets.labels) else load(targets.y, (row,))
+            raw, weight = load(targets.raw, (output, row)), load(weights, (row - first,))
             if params.loss == MULTINOMIAL:
                 p, hit = load(shares, ((row - first) // LANES, output, 0)), where(y == output, full(1.0), 0.0)
                 loss = hit * (load(shares, ((row - first) // LANES, n_outputs, 0)) - raw)

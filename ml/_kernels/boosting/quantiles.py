@@ -5,7 +5,7 @@ The tree is grown on those signs. Each leaf then takes the quantile of its rows'
 
 import numpy as np
 
-from ml._kernels.boosting.layout import NONE, SAMPLED, BoostingParams, Table, Targets, Tree
+from ml._kernels.boosting.layout import BLOCK, NONE, SAMPLED, BoostingParams, Table, Targets, Tree
 from ml._kernels.boosting.nodes import bound_children
 from ml._kernels.boosting.vectors import never_inline
 from ml._kernels.compiling import inline, kernel
@@ -50,8 +50,9 @@ def refit_leaves(params: BoostingParams, targets: Targets, tree: Tree, chunk: in
         for shard in range(len(tree.rows)):
             start, end = tree.ranges[shard, index, SAMPLED, 0], tree.ranges[shard, index, SAMPLED, 1]
             for row in tree.rows[shard, SAMPLED][start:end]:
-                values[n], weights[n] = targets.y[row] - targets.raw[0, row], targets.weight[row]
-                n, weight = n + 1, weight + targets.weight[row]
+                values[n] = targets.y[row] - targets.raw[0, row]
+                weights[n] = targets.weights[targets.weight_rows[row // BLOCK], row % BLOCK]
+                n, weight = n + 1, weight + weights[n]
         position = params.quantile * (n - 1)
         value = _select(values, weights, params.quantile * weight if params.weighted else np.floor(position) + 1)
         if not params.weighted and position > np.floor(position):

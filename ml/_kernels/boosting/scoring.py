@@ -31,11 +31,38 @@ def select(trees: Trees, kept: np.ndarray) -> TreeArrays:
     )
 
 
+def last_left_codes(arrays: TreeArrays) -> tuple[np.ndarray, np.ndarray]:
+    """Each split's kind, and for a numeric one the last code that goes left."""
+    kinds = arrays.kind[arrays.kind != LEAF]
+    return kinds, arrays.threshold - kinds * (kinds != CATEGORICAL)
+
+
+def used_edges(bins: Bins, outputs: list[Trees]) -> np.ndarray:
+    """A mask of the edges at which some tree cuts. It has all those of a categorical column that some tree splits."""
+    used = np.zeros(bins.edges.shape, bool)
+    for trees in outputs:
+        used[trees.arrays.feature, last_left_codes(trees.arrays)[1]] = True
+    used[bins.categorical & used.any(axis=1)] = True
+    return used
+
+
+def _prune(bins: Bins, outputs: list[Trees]) -> tuple[Bins, list[Trees]]:
+    """The same trees on only the edges that they use, among which values are found sooner."""
+    used = used_edges(bins, outputs)
+    places, pruned = np.cumsum(used, axis=1, dtype=np.uint8) - used, []
+    for trees in outputs:
+        kinds, codes = last_left_codes(trees.arrays)
+        thresholds = places[trees.arrays.feature, codes] + kinds * (kinds != CATEGORICAL)
+        pruned.append(Trees(trees.arrays._replace(threshold=thresholds), trees.n_features))
+    return Bins(np.sort(np.where(used, bins.edges, np.inf)), bins.categorical), pruned
+
+
 class Scorer:
-    """`sources` gives the column of X behind each of the bins' columns."""
+    """`sources` gives the column of X behind each of the bins' columns. Codes must come from its own `bins`."""
 
     def __init__(self, bins: Bins, sources: np.ndarray, outputs: list[Trees], baseline: np.ndarray) -> None:
-        self._baseline, self._walked = baseline, dict[int, Trees]()
+        bins, outputs = _prune(bins, outputs)
+        self.bins, self._baseline, self._walked = bins, baseline, dict[int, Trees]()
         tables, owners = [], []
         for output, trees in enumerate(outputs):
             columns = trees.nodes["feature"][trees.roots]
@@ -76,6 +103,20 @@ class Scorer:
             means = inference.average(trees, inference.Leaves(trees.arrays.mean), codes, n_threads)
             raw[:, output] += means[:, 0] * len(trees)
         return raw
+
+
+@kernel
+def softmax(raw: np.ndarray) -> None:
+    """Turn each row's scores into probabilities, in place. NumPy's calls would be half the time of one row."""
+    for row in range(len(raw)):
+        top, total = -np.inf, 0.0
+        for output in range(raw.shape[1]):
+            top = max(top, raw[row, output])
+        for output in range(raw.shape[1]):
+            raw[row, output] = np.exp(raw[row, output] - top)
+            total += raw[row, output]
+        for output in range(raw.shape[1]):
+            raw[row, output] /= total
 
 
 @kernel

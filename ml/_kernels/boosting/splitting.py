@@ -188,7 +188,7 @@ def _gather_bins(table: Table, pairs: np.ndarray, tree: Tree, search: Search, pa
     for shard in range(len(tree.rows)):
         if not task.filled:
             start, end = tree.ranges[shard, task.small, SAMPLED, 0], tree.ranges[shard, task.small, SAMPLED, 1]
-            fill(table.panels[panel], pairs, tree.rows[shard, SAMPLED][start:end], wanted, bins)
+            fill(table.panels[panel], table.width, pairs, tree.rows[shard, SAMPLED][start:end], wanted, bins)
         elif shard:
             move_bins(search.bins[shard, panel], bins, wanted)
 

@@ -96,6 +96,28 @@ def to_floats(typing: Any, integers: Any) -> Any:
 
 
 @intrinsic
+def load_word(typing: Any, array: Any, position: Any) -> Any:
+    """The eight bytes from `array[position]` on, the first of them lowest: numba's platforms are little-endian."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _span(context, builder, signature, args, ir.VectorType(ir.IntType(8), 8))
+        return builder.bitcast(builder.load(address, align=1), _I64)
+
+    return types.uint64(array, position), build
+
+
+@intrinsic
+def load_labels(typing: Any, array: Any, position: Any) -> Any:
+    """Four uint16 as float64."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _span(context, builder, signature, args, ir.VectorType(ir.IntType(16), 4))
+        return builder.uitofp(builder.load(address, align=2), ir.VectorType(ir.DoubleType(), 4))
+
+    return Vector(types.float64)(array, position), build
+
+
+@intrinsic
 def pack_pairs(typing: Any, gradients: Any, hessians: Any) -> Any:
     """Each lane's two float64, rounded to 32-bit integers, in one word."""
 

@@ -36,7 +36,7 @@ def test_a_row_scores_the_same_alone_in_a_crowd_and_by_stages(loss, kind):
 @pytest.mark.parametrize("n_rows", [1, 5000])
 def test_infinity_and_the_wrong_width_are_refused(n_rows):
     ensemble, X = booster("binary").fit(*sample("binary")).ensemble_, features(n_rows)
-    with pytest.raises(ValueError, match="9 features"):
+    with pytest.raises(ValueError, match="rows of 10 features"):
         ensemble.decision_function(X[:, 1:])
     X[0, 9] = np.inf
     with pytest.raises(ValueError, match="infinity"):
@@ -58,7 +58,7 @@ def test_contributions_are_shapley_values():
 
     def goes_right(place):
         _, feature, threshold, kind = trees.nodes[place].item()
-        code = int(model.ensemble_._encode(row, 1)[0, feature])
+        code = int(model.ensemble_._encode(model.ensemble_.bins, row, 1)[0, feature])
         if feature == CATEGORY:
             return int(np.unpackbits(trees.subsets[trees.numbers[place]], bitorder="little")[code])
         return int((code + kind) % 256 > threshold)

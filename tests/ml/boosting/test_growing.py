@@ -65,6 +65,7 @@ def test_a_seed_gives_one_model_on_any_number_of_threads(loss):
     [
         (bundling, "MAX_BUNDLED_BINS", 0),
         (bundling, "ROWS_PER_ENTRY", 0),
+        (bundling, "ENCODED_AT_ONCE", 0),
         (kernel_booster, "HISTOGRAM_BYTES", 0),
         (kernel_booster, "HISTOGRAM_BYTES", 25_000),
         (kernel_booster, "BATCH_WORK", 0),
@@ -76,6 +77,7 @@ def test_bundles_and_budgets_change_nothing(module, name, value, max_leaf_nodes,
     X, y = sample("binary", 8000)
     settings = {"max_leaf_nodes": max_leaf_nodes, "categorical_features": [CATEGORY], "max_features": 0.7}
     expected = raw(booster("binary", **settings).fit(X, y), X)
+    monkeypatch.setattr(bundling, "MIN_ENCODED_FEATURES", 3)
     monkeypatch.setattr(module, name, value)
     assert (raw(booster("binary", **settings).fit(X, y), X) == expected).all()
 
@@ -83,7 +85,11 @@ def test_bundles_and_budgets_change_nothing(module, name, value, max_leaf_nodes,
 def test_a_one_hot_column_takes_one_byte():
     places = np.random.default_rng(0).integers(0, 150, 5000)
     by_feature = (places == np.arange(150)[:, None]).astype(np.uint8)
-    table = bundling.make_table(by_feature.copy(), np.full(150, 2), np.zeros(150, bool), np.zeros(150, int))
+
+    def encode(features, room):
+        room[:] = by_feature[features]
+
+    table = bundling.make_table(encode, 5000, np.full(150, 2), np.zeros(150, bool), np.zeros(150, int))
     assert len(table.columns) == 1
     assert (table.decode[:, table.columns[0]] == by_feature).all()
 
