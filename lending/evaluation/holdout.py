@@ -16,7 +16,7 @@ HELD_OUT_MONTHS = 6
 # With fewer rows than these, a holdout by time says less than cross-validation does.
 MIN_TRAIN_ROWS, MIN_TEST_ROWS = 1000, 400
 MIN_OF_EACH_OUTCOME = 30
-RECENT_ROWS = 3000
+RECENT_ROWS = 1000
 
 
 class Selection:

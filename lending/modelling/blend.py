@@ -11,21 +11,16 @@ import numpy as np
 from loanforest.lending.modelling.additive import Additive
 from loanforest.lending.modelling.curves import Curves
 from loanforest.lending.modelling.learner import Learner
-from ml.boosting import Ensemble
+from ml.boosting import Ensemble, merge
 from ml.predictor import Predictor
 
 
 @dataclass(frozen=True)
 class Blanks:
-    """A blank becomes the column's median, and a 1 in a further column that is added for it."""
+    """A blank becomes a middling value, and a 1 in a further column that is added to mark it."""
 
     columns: np.ndarray
-    medians: np.ndarray
-
-    @classmethod
-    def fit(cls, X: np.ndarray) -> Self:
-        columns = np.flatnonzero([np.isnan(column).any() for column in X.T])
-        return cls(columns, np.array([np.nanquantile(X[:, j], 0.5, method="lower") for j in columns], np.float32))
+    stand_ins: np.ndarray
 
     def fill(self, X: np.ndarray) -> np.ndarray:
         if not len(self.columns):
@@ -34,7 +29,7 @@ class Blanks:
         filled[:, : X.shape[1]] = X
         values = X[:, self.columns]
         filled[:, X.shape[1] :] = blank = np.isnan(values)
-        filled[:, self.columns] = np.where(blank, self.medians, values)
+        filled[:, self.columns] = np.where(blank, self.stand_ins, values)
         return filled
 
 
@@ -72,6 +67,7 @@ class Boosted:
 
 
 Member = Additive | Boosted | Forest
+Parts = list[tuple[float, Member]]  # with their weights
 _MEMBERS: dict[str, type[Member]] = {"Additive": Additive, "Boosted": Boosted, "Forest": Forest}
 
 
@@ -82,7 +78,7 @@ class Blend(Learner):
 
     blanks: Blanks
     intercept: float
-    members: list[tuple[float, Member]]  # with their weights
+    members: Parts
 
     def score(self, X: np.ndarray) -> np.ndarray:
         X, score = self.blanks.fill(X), np.full(len(X), self.intercept)
@@ -103,3 +99,21 @@ class Blend(Learner):
 class ForestAlone(Blend):
     kind = "forest"
     title = "Random forest"
+
+
+def joined(parts: Parts) -> Parts:
+    """The same sum in as few parts as can be: all the boosted trees, and all the plain curves, score in one pass."""
+    ensembles, curves, others = [], [], {}
+    for weight, part in parts:
+        if isinstance(part, Boosted):
+            ensembles.append((weight, part.ensemble))
+        elif isinstance(part, Additive) and not len(part.thresholds):
+            curves.append((weight, part.curves))
+        else:
+            others[id(part)] = (others.get(id(part), (0.0,))[0] + weight, part)
+    found: Parts = list(others.values())
+    if ensembles:
+        found.append((1.0, Boosted(merge([each for _, each in ensembles], [weight for weight, _ in ensembles]))))
+    if curves:
+        found.append((1.0, Additive(Curves.weighted_sum(curves))))
+    return found

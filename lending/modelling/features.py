@@ -97,7 +97,7 @@ class Encoder:
         self.columns = columns_of(profile, self.features)
         self.left_out: dict[str, str] = {}  # why `fit` passed over a feature
         self._monotone = dict(monotone or {})
-        self._floors = {name: each.floors for name, each in self._monotone.items()}
+        self.floors = {name: each.floors for name, each in self._monotone.items()}  # see `derived.Monotone`
 
     @classmethod
     def fit(cls, profile: Profile, frame: pl.DataFrame, names: Sequence[str]) -> Self:
@@ -160,7 +160,7 @@ class Encoder:
 
     def transform(self, frame: pl.DataFrame) -> np.ndarray:
         X = np.empty((len(frame), len(self.names)), np.float32, order="F")
-        for feature in values(self.profile, frame, self.features, self._floors):
+        for feature in values(self.profile, frame, self.features, self.floors):
             span = self.slices[feature.name]
             if categories := self.categories.get(feature.name):
                 codes = feature.cast(pl.Enum(categories), strict=False).to_physical().fill_null(len(categories))
@@ -179,7 +179,7 @@ class Encoder:
                 X[:, span] = np.array(value, object)[..., None] == self._category_arrays[name]
             elif name in self.profile.derived:
                 if all(each in given for each in self._reads[name]):
-                    X[:, span.start] = derived.of_values(self.profile, name, given, self._floors.get(name, {}))
+                    X[:, span.start] = derived.of_values(self.profile, name, given, self.floors.get(name, {}))
             elif value is not None:
                 if column and column.role == "grade":
                     value = _each(self._grade_numbers.get, value)

@@ -10,66 +10,53 @@ from typing import Any
 
 import numpy as np
 
-import ml
 from loanforest.lending import progress
-from loanforest.lending.modelling import engines, glm
-from loanforest.lending.modelling.additive import Additive, AdditiveFitter
-from loanforest.lending.modelling.blend import Blanks, Blend, Boosted, Forest, ForestAlone, Member
-from loanforest.lending.modelling.curves import Curves, Ramps
+from loanforest.lending.modelling import boosting, engines, glm
+from loanforest.lending.modelling.additive import AdditiveFitter
+from loanforest.lending.modelling.blend import Blend, Boosted, Forest, ForestAlone, Parts, joined
+from loanforest.lending.modelling.boosting import LARGE, Pilot
+from loanforest.lending.modelling.curves import Ramps
 from loanforest.lending.modelling.engines import Engine
 from loanforest.lending.modelling.learner import Dataset
 from ml._kernels.threads import count_threads, run_all, without_library_threads
-from ml.boosting import merge
 
 SHALLOW, DEEP = "Boosted trees of 8 leaves", "Boosted trees of 48 leaves"
 ADDITIVE, FOREST = "Additive logistic regression", ForestAlone.title
 BOOSTED = {SHALLOW: (8, 0.08), DEEP: (48, 0.06)}  # leaves and learning rate
-MAX_TREES, PATIENCE = 600, 15
+# Lenders grade by adding up steps, so for grades boosting starts from this much of the additive model. The rest leaves
+# it room to take some of a curve back while it stays monotone.
+HEAD_START = 0.8
 FOREST_TREES = 60
 EQUAL_PULL = 20.0  # the ridge that draws the weights towards equal, as few rows cannot tell like members apart
 MIN_WEIGHT = 0.04  # a member with less is not worth the time that it takes to score
-LARGE = 100_000  # rows, from which boosting takes longer steps, and fits run in turn to bound the memory
 
 
 class Stacking:
     """The members, fitted for the first `n_folds` of the `folds`. `scores` are for those folds' `rows`."""
 
     def __init__(self, data: Dataset, engine: Engine, title: str, folds: np.ndarray, n_folds: int) -> None:
-        self.engine, self.title = engine, title
-        self.blanks = Blanks.fit(data.X)
-        self.data = data = replace(data, X=self.blanks.fill(data.X))
-        self.rows, self._folds = folds < n_folds, folds
-        self._free_blanks = self.blanks.columns
+        self.engine, self.title, self.rows, self._folds = engine, title, folds < n_folds, folds
+        held_out = [folds == fold for fold in range(n_folds)]
         with without_library_threads():
-            pilot = _boost(data, self._directions(data, self.blanks), SHALLOW, -1, held_out=folds == 0)
-            self._learn_from(pilot)
-            directions = self._directions(data, self.blanks)
-            additive = self._additive(data, directions)
-
-            def fit(job: tuple[str, int], n_jobs: int) -> Member:
-                name, held_out = job[0], folds == job[1]
-                if name == ADDITIVE:
-                    return additive.fit(data.weight * ~held_out)
-                if job == (SHALLOW, 0) and len(self._free_blanks) == len(self.blanks.columns):
-                    return Boosted(pilot.ensemble_)
-                return Boosted(_boost(data, directions, name, n_jobs, held_out=held_out, bins_from=pilot).ensemble_)
-
-            jobs = [(name, fold) for name in (DEEP, SHALLOW, ADDITIVE) for fold in range(n_folds)]
-            self.members: dict[str, list[Member]] = {name: [] for name in (ADDITIVE, SHALLOW, DEEP)}
+            self._pilot = Pilot(data, held_out[0])
+            self.blanks, directions = self._pilot.blanks_of(data)
+            self.data = data = replace(data, X=self.blanks.fill(data.X))
+            self.members = self._fit(data, directions, [ADDITIVE, *BOOSTED], held_out)
             self.scores = {name: np.zeros(len(folds)) for name in self.members}
-            for (name, fold), member in zip(jobs, self._run(fit, jobs, len(data.y)), strict=True):
-                self.members[name].append(member)
-                self.scores[name][folds == fold] = member.score(data.X[folds == fold])
+            for fold, rows in enumerate(held_out):
+                X = data.X[rows]
+                for name, fitted in self.members.items():
+                    self.scores[name][rows] = sum(weight * part.score(X) for weight, part in fitted[fold])
             self.forest, self.scores[FOREST] = self._forest(data, directions)
-            self.members[FOREST] = [self.forest]
+            self.members[FOREST] = [[(1.0, self.forest)]]
             self.intercept, self.weights = self._weigh(self.rows)
 
     def blend(self) -> Blend:
         """The average of the folds' models."""
-        return Blend(self.blanks, self.intercept, _joined(self.members, self.weights))
+        return Blend(self.blanks, self.intercept, _weighted(self.members, self.weights))
 
     def alone(self, name: str) -> Blend:
-        return (ForestAlone if name == FOREST else Blend)(self.blanks, 0.0, _joined(self.members, {name: 1.0}))
+        return (ForestAlone if name == FOREST else Blend)(self.blanks, 0.0, _weighted(self.members, {name: 1.0}))
 
     def out_of_fold(self) -> np.ndarray:
         """The blend's score for each row, under weights that the other folds chose. It needs every fold fitted."""
@@ -82,52 +69,45 @@ class Stacking:
 
     def refit(self, data: Dataset, forest_alone: bool = False) -> Blend:
         """Each member once, on all of these rows, with the sizes and weights that the folds chose."""
-        blanks = Blanks.fit(data.X)
-        data, directions = replace(data, X=blanks.fill(data.X)), self._directions(data, blanks)
-        weights = {FOREST: 1.0} if forest_alone else self.weights
-
-        def fit(name: str, n_jobs: int) -> list[Member]:
-            if name == ADDITIVE:
-                return [self._additive(data, directions).fit(data.weight)]
-            sizes = [member.ensemble.n_iter_ for member in self.members[name] if isinstance(member, Boosted)]
-            return [Boosted(_boost(data, directions, name, n_jobs, n_trees=round(np.mean(sizes))).ensemble_)]
-
-        names = [name for name in (DEEP, SHALLOW, ADDITIVE) if name in weights]
+        blanks, directions = self._pilot.blanks_of(data)
+        data, weights = replace(data, X=blanks.fill(data.X)), {FOREST: 1.0} if forest_alone else self.weights
         with without_library_threads():
-            members = dict(zip(names, self._run(fit, names, len(data.y)), strict=True))
+            members = self._fit(data, directions, list(weights), [None])
             if FOREST in weights:
-                members[FOREST] = [self._forest(data, directions)[0]]
+                members[FOREST] = [[(1.0, self._forest(data, directions)[0])]]
         if forest_alone:
-            return ForestAlone(blanks, 0.0, _joined(members, weights))
-        return Blend(blanks, self.intercept, _joined(members, weights))
+            return ForestAlone(blanks, 0.0, _weighted(members, weights))
+        return Blend(blanks, self.intercept, _weighted(members, weights))
 
-    def _learn_from(self, pilot: Any) -> None:
-        """A first model ranks the inputs, shows how noisy the answers are, and finds the blanks that would flatter."""
-        data, encoder = self.data, self.data.encoder
-        self._importances = pilot.feature_importances_[: len(encoder.names)]
-        rows = np.flatnonzero(self._folds == 0)[:: -(-len(data.y) // 20_000)]
-        X, y, weight = data.X[rows], data.y[rows], data.weight[rows]
+    def _fit(
+        self, data: Dataset, directions: np.ndarray, names: list[str], held_out: Sequence[np.ndarray | None]
+    ) -> dict[str, list[Parts]]:
+        """The named members but the forest, once for each set of rows to hold out."""
+        members: dict[str, list[Parts]] = {}
+        jobs = [(name, fold) for name in reversed(BOOSTED) if name in names for fold in range(len(held_out))]
+        head_start = data.link == "identity" and bool(jobs)
+        if ADDITIVE in names or head_start:
+            fitter = AdditiveFitter(data, directions, self._pilot.importances(len(directions)), self._pilot.explained)
+            weights = [data.weight if rows is None else data.weight * ~rows for rows in held_out]
+            members[ADDITIVE] = [[(1.0, each)] for each in run_all(fitter.fit, weights, count_threads(None))]
 
-        def answers(X: np.ndarray) -> np.ndarray:
-            return glm.inverse(data.link, pilot.ensemble_.decision_function(X))
+        bins = boosting.shared_bins(data) if len(jobs) > 1 else None
 
-        usual, free = answers(X), []
-        self._explained = float(np.clip(1 - np.average((y - usual) ** 2, weights=weight) / data.y.var(), 0, 0.99))
-        for marker, (j, median) in enumerate(zip(*vars(self.blanks).values(), strict=True), len(encoder.names)):
-            blanked = X.copy()
-            blanked[:, j], blanked[:, marker] = median, 1
-            column = encoder.profile.columns.get(encoder.sources[j])
-            if (column and column.blank_means_none) or data.worse * (weight @ (answers(blanked) - usual)) > 0:
-                free.append(j)
-        self._free_blanks = np.array(free, np.intp)
+        def boosted(job: tuple[str, int], n_jobs: int) -> Parts:
+            name, fold = job
+            start = [(HEAD_START, members[ADDITIVE][fold][0][1])] if head_start else []
+            rest = replace(data, y=data.y - sum(weight * part.score(data.X) for weight, part in start))
+            size = self._size(name) if held_out[fold] is None else boosting.MAX_TREES
+            settings = (*BOOSTED[name], self._pilot.explained, held_out[fold], size, n_jobs, bins)
+            model = boosting.fit(rest, directions, *settings)
+            return [*start, (1.0, Boosted(model.ensemble_))]
 
-    def _directions(self, data: Dataset, blanks: Blanks) -> np.ndarray:
-        """A blank that would look safer on average is held to be no better than the median."""
-        return np.append(data.directions, np.where(np.isin(blanks.columns, self._free_blanks), 0, data.worse))
+        fitted = dict(zip(jobs, self._run(boosted, jobs, len(data.y)), strict=True))
+        return members | {name: [fitted[job] for job in jobs if job[0] == name] for name in BOOSTED if name in names}
 
-    def _additive(self, data: Dataset, directions: np.ndarray) -> AdditiveFitter:
-        markers = np.full(len(directions) - len(self._importances), np.median(self._importances))
-        return AdditiveFitter(data, directions, np.append(self._importances, markers), self._explained)
+    def _size(self, name: str) -> int:
+        parts = (part for fold in self.members[name] for _, part in fold)
+        return round(np.mean([part.ensemble.n_iter_ for part in parts if isinstance(part, Boosted)]))
 
     def _forest(self, data: Dataset, directions: np.ndarray) -> tuple[Forest, np.ndarray]:
         """On 0 and 1, squared error makes Gini's splits, a leaf holds its posterior, and the error is Brier's score."""
@@ -150,7 +130,7 @@ class Stacking:
         data, names = self.data, list(self.scores)
         y, weight = data.y[rows], data.weight[rows]
         scores = np.column_stack([self.scores[name][rows] for name in names])
-        noise = 1 if data.link == "logit" else (1 - self._explained) * y.var()
+        noise = 1 if data.link == "logit" else (1 - self._pilot.explained) * y.var()
         shares = glm.fit(scores, y, weight, data.link, noise * EQUAL_PULL, prior=1 / len(names))[1]
         shares[shares < MIN_WEIGHT * shares.sum()] = 0
         intercept, (slope,) = glm.fit(scores @ shares[:, None], y, weight, data.link, noise * 0.1, prior=1)
@@ -171,47 +151,7 @@ class Stacking:
             return run_all(counted, jobs, at_once)
 
 
-def _boost(
-    data: Dataset,
-    directions: np.ndarray,
-    name: str,
-    n_jobs: int,
-    held_out: np.ndarray | None = None,
-    bins_from: Any = None,
-    n_trees: int = MAX_TREES,
-) -> Any:
-    """With rows `held_out`, it stops early by them."""
-    leaves, rate = BOOSTED[name]
-    model = (ml.HistGradientBoostingClassifier if data.link == "logit" else ml.HistGradientBoostingRegressor)(
-        max_iter=n_trees,
-        max_leaf_nodes=leaves,
-        learning_rate=rate * float(np.clip(np.sqrt(2 * len(data.y) / LARGE), 1, 2.5)),
-        l2_regularization=5,
-        subsample=0.7,
-        max_features=min(1.0, max(0.4, 2 / data.X.shape[1])),
-        monotonic_cst=directions,
-        early_stopping=held_out is not None,
-        n_iter_no_change=PATIENCE,
-        tol=1e-4 * data.y.var() * (1 if data.link == "logit" else 0.2),
-        n_jobs=n_jobs,
-        random_state=leaves + (0 if held_out is None else int(held_out.argmax())),
-    )
-    if held_out is None:
-        return model.fit(data.X, data.y, data.weight)
-    validation = {"X_val": data.X[held_out], "y_val": data.y[held_out], "sample_weight_val": data.weight[held_out]}
-    return model.fit(data.X, data.y, data.weight * ~held_out, bins_from=bins_from, **validation)
-
-
-def _joined(members: dict[str, list[Member]], weights: dict[str, float]) -> list[tuple[float, Member]]:
-    """Each member's folds share its weight. All the boosted trees become one ensemble, and so score in one pass."""
-    parts = [(weight / len(members[name]), each) for name, weight in weights.items() for each in members[name]]
-    boosted = [(weight, each.ensemble) for weight, each in parts if isinstance(each, Boosted)]
-    sums = [(weight, each.curves) for weight, each in parts if isinstance(each, Additive) and not len(each.thresholds)]
-    joined: list[tuple[float, Member]] = [
-        (weight, each) for weight, each in parts if isinstance(each, Forest) or len(getattr(each, "thresholds", ()))
-    ]
-    if boosted:
-        joined.append((1.0, Boosted(merge([each for _, each in boosted], [weight for weight, _ in boosted]))))
-    if sums:
-        joined.append((1.0, Additive(Curves.weighted_sum(sums))))
-    return joined
+def _weighted(members: dict[str, list[Parts]], weights: dict[str, float]) -> Parts:
+    """A member's folds share its weight."""
+    folds = ((weight / len(members[name]), fold) for name, weight in weights.items() for fold in members[name])
+    return joined([(share * weight, part) for share, fold in folds for weight, part in fold])
