@@ -62,19 +62,28 @@ def of_frame(profile: Profile, name: str, frame: pl.DataFrame, floors: Mapping[s
 
 
 def of_values(profile: Profile, name: str, values: Values, floors: Mapping[str, float]) -> Any:
-    """The same from plain values, with NaN for null. One row of numbers does not go through polars."""
-    row = {column: values[column] for column in reads(profile, name)}
-    if not all(isinstance(value, _SCALARS) and profile.columns[column].is_number for column, value in row.items()):
-        return of_frame(profile, name, _frame(row), floors).to_numpy()
-    for column, value in row.items():
-        if value is not None:
-            band = profile.columns[column].band
-            row[column] = max(value // band * band if band else value, floors.get(column, -math.inf))
-    sql = profile.derived[name].value
+    """The same from plain values, with NaN for null, in a fraction of the time."""
+    row, (sql, bands) = {}, _plan(profile, name)
+    if bands is None:
+        return of_frame(profile, name, _frame({each: values[each] for each in reads(profile, name)}), floors).to_numpy()
+    for column, band in bands.items():
+        value, floor = values[column], floors.get(column, -math.inf)
+        if isinstance(value, _SCALARS):
+            row[column] = math.nan if value is None else max(float(value // band * band if band else value), floor)
+        else:
+            value = np.asarray(value, np.float64)
+            row[column] = np.maximum(value // band * band if band else value, floor)
     if PAYMENT in _parsed(sql)[1]:
-        terms = [row[each] for each in profile.names(*PAYMENT_ROLES)]
-        row[PAYMENT] = None if None in terms else float(amortization.payment(*terms))
+        row[PAYMENT] = np.asarray(amortization.payment(*(row[each] for each in profile.names(*PAYMENT_ROLES))))[()]
     return compile_sql(sql)(row)
+
+
+@lru_cache(maxsize=4096)
+def _plan(profile: Profile, name: str) -> tuple[str, dict[str, float | None] | None]:
+    """The expression, and each column's band if all are numbers."""
+    columns = [profile.columns[column] for column in reads(profile, name)]
+    numeric = all(column.is_number for column in columns)
+    return profile.derived[name].value, {column.name: column.band for column in columns} if numeric else None
 
 
 @lru_cache(maxsize=1024)
@@ -106,9 +115,12 @@ def compile_sql(sql: str) -> Callable[[Values], Any]:
         is_one = all(isinstance(value, _SCALARS) for value in row)
         if agrees and is_one:
             return in_sqlite(row)
-        frame = _frame(dict(zip(names, row, strict=True)))
-        numbers = pl.selectors.numeric() | pl.selectors.by_dtype(pl.Null)
-        found = frame.with_columns(numbers.cast(pl.Float64)).select(expression).to_series().to_numpy()
+        if all(np.asarray(value).dtype.kind in "iuf" or value is None for value in row):
+            arrays = np.broadcast_arrays(*(np.atleast_1d(np.asarray(value, np.float64)) for value in row))
+            frame = pl.DataFrame([pl.Series(*each, nan_to_null=True) for each in zip(names, arrays, strict=True)])
+        else:
+            frame = _frame(dict(zip(names, row, strict=True)))
+        found = frame.select(expression).to_series().to_numpy()
         return float(found[0]) if is_one else found
 
     return evaluate
@@ -168,7 +180,8 @@ def _parsed(sql: str) -> tuple[pl.Expr, list[str]]:
 def _frame(values: Values) -> pl.DataFrame:
     many = {name: value for name, value in values.items() if np.ndim(value)}
     frame = pl.DataFrame(many, nan_to_null=True, strict=False)
-    return frame.with_columns(pl.lit(value).alias(name) for name, value in values.items() if name not in many)
+    frame = frame.with_columns(pl.lit(value).alias(name) for name, value in values.items() if name not in many)
+    return frame.with_columns(pl.selectors.numeric().cast(pl.Float64))
 
 
 def _quoted(name: str) -> str:

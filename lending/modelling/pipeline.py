@@ -5,6 +5,8 @@ where training had enough blanks, and the learner knows what they mean. Or it is
 kind that training hardly had, which is treated as absent for that row.
 """
 
+import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -26,6 +28,7 @@ MIN_CHANCE = 1e-4  # no finite record proves a chance of exactly 0 or 1
 # only an offset that keeps the mean, so that a file full of holes needs no more than a few corrections.
 MAJOR_EFFECT = 0.3
 SAMPLED_ROWS = 50_000
+OFF_CENTRE = 0.25  # in log-odds: the offset from which a median no longer stands for the average
 
 
 class Effect(NamedTuple):
@@ -129,7 +132,7 @@ class Pipeline:
         absent = absent.difference(self.unknowns.dates)
         offset: Any = 0.0
         major = {}
-        for name, blank in self._gaps(X, absent):
+        for name, blank in self.gaps(X, absent):
             X[blank, slices[name]] = typical[slices[name]]
             if self.effect(name).size > MAJOR_EFFECT:
                 major[name] = blank
@@ -156,6 +159,27 @@ class Pipeline:
                 offset += float(np.clip((glm.inverse(self.link, full) - answers).mean() / slope, -2, 2))
             self.effects[name] = Effect(float(abs(full - partial).mean() / (full.std() or 1)), offset)
         return self.effects[name]
+
+    @cached_property
+    def average_applicant(self) -> np.ndarray:
+        """The typical row. But where most applicants miss a cut-off, the median does too, and no value would look worse
+        than it. Such an input gets the value that gives the average answer, were everyone to have it."""
+        row = self.unknowns.typical.copy()
+        if self.background is None or self.link != "logit":
+            return row
+        average = glm.inverse(self.link, self._background_scores).mean()
+        for name, span in self.encoder.slices.items():
+            rising = self.worse * self.encoder.directions[span.start]
+            if rising and abs(self.effect(name).offset) > OFF_CENTRE and not np.isnan(row[span.start]):
+                levels = self.background.levels[span.start]
+                levels, X = levels[~np.isnan(levels)][:: -self.encoder.directions[span.start]], self.background.X.copy()
+
+                def harm(value: float, X: np.ndarray = X, span: slice = span) -> float:
+                    X[:, span] = value
+                    return self.worse * (glm.inverse(self.link, self.learner.score(X)).mean() - average)
+
+                row[span] = levels[min(bisect_left(levels, 0, key=lambda value: -harm(value)), len(levels) - 1)]
+        return row
 
     @property
     def importances(self) -> np.ndarray:
@@ -185,8 +209,16 @@ class Pipeline:
             {name: Effect(*effect) for name, effect in state["effects"].items()},
         )
 
-    def _gaps(self, X: np.ndarray, absent: frozenset[str]) -> Iterator[tuple[str, np.ndarray]]:
+    def gaps(self, X: np.ndarray, absent: frozenset[str]) -> Iterator[tuple[str, np.ndarray]]:
+        """Each feature that has gaps, and their rows."""
         if self.learner.scores_any_blank:
+            return
+        if len(X) == 1:  # without a NumPy call for each feature
+            row = X[0].tolist()
+            for name in self.unknowns.gaps:
+                cells = row[self.encoder.slices[name]]
+                if name not in absent and (not any(cells) if name in self.encoder.categories else math.isnan(cells[0])):
+                    yield name, np.ones(1, bool)
             return
         has_nan = np.isnan(X.sum(axis=0)).tolist()
         for name in self.unknowns.gaps:

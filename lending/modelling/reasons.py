@@ -1,7 +1,7 @@
-"""Why a row got its answer: how much each input moves the score, against the typical applicant.
+"""Why a row got its answer: how much each input moves the score, against the average applicant.
 
-An input's contribution is the mean of two changes, both asked of the model itself: from giving the row the input's
-typical value, and from giving the typical applicant the row's value. That is its Shapley value against the typical
+An input's contribution is the mean of two changes, both asked of the model itself: from giving the row the average
+applicant's value, and from giving that applicant the row's value. That is its Shapley value against that
 applicant wherever inputs interact only in pairs. Unlike TreeSHAP's, it can never go against a declared direction, and
 it costs a batch prediction for each input whatever the learner.
 """
@@ -22,20 +22,24 @@ MAX_INPUTS = 64  # of a wider book, only the most important are tried
 SCORED_AT_ONCE = 20_000
 
 
-def contributions(pipeline: Pipeline, X: np.ndarray, absent: frozenset[str]) -> np.ndarray:
-    """(rows, features), in the units of the score. An input that is not known has none."""
+def contributions(pipeline: Pipeline, X: np.ndarray, absent: frozenset[str], reference: np.ndarray) -> np.ndarray:
+    """(rows, features), in the units of the score, against a `reference` row. An input that is not known has none."""
     names = [name for name in pipeline.encoder.features if name not in absent and name not in pipeline.unknowns.dates]
     if len(names) > MAX_INPUTS:
         names = sorted(names, key=lambda name: -pipeline.effect(name).size)[:MAX_INPUTS]
     places = [pipeline.encoder.features.index(name) for name in names]
     found = np.zeros((len(X), len(pipeline.encoder.features)), np.float32)
+    gaps = list(pipeline.gaps(X, absent))
     for group in pipeline.groups(X, absent):
-        found[np.ix_(np.arange(len(X))[group.rows], places)] = _of_group(pipeline, group, names)
+        typical = group.correction.fill(reference[None].copy())[0] if group.correction else reference
+        found[np.ix_(np.arange(len(X))[group.rows], places)] = _of_group(pipeline, group, names, typical)
+    for name, blank in gaps:
+        found[blank, pipeline.encoder.features.index(name)] = 0
     return found
 
 
-def _of_group(pipeline: Pipeline, group: Group, names: list[str]) -> np.ndarray:
-    X, typical = np.ascontiguousarray(group.X), pipeline.unknowns.typical
+def _of_group(pipeline: Pipeline, group: Group, names: list[str], typical: np.ndarray) -> np.ndarray:
+    X = np.ascontiguousarray(group.X)
     differs = (typical != X) & ~(np.isnan(X) & np.isnan(typical))
     spans = [pipeline.encoder.slices[name] for name in names]
     rows = [np.flatnonzero(differs[:, span].any(axis=1)) for span in spans]
@@ -87,7 +91,8 @@ def _in_batches(score: Callable[[np.ndarray], np.ndarray], matrices: Iterable[np
 def reasons(pipeline: Pipeline, frame: pl.DataFrame) -> pl.DataFrame:
     """Up to four inputs that count against each row, worst first, each as "Label: value"."""
     encoder = pipeline.encoder
-    harm = pipeline.worse * contributions(pipeline, encoder.transform(frame), encoder.absent(frame.columns))
+    X, absent = encoder.transform(frame), encoder.absent(frame.columns)
+    harm = pipeline.worse * contributions(pipeline, X, absent, pipeline.average_applicant)
     harm = np.pad(harm, [(0, 0), (0, max(0, len(REASONS) - harm.shape[1]))])
     worst = np.argsort(-harm, axis=1, kind="stable")[:, : len(REASONS)]
     worst[np.take_along_axis(harm, worst, axis=1) < MIN_CONTRIBUTION] = -1

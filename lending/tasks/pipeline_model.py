@@ -64,13 +64,14 @@ class PipelineModel(Model):
         return {self.outputs[0]: self.answer(values), "note": self.note(values)}
 
     def contributions(self, values: Values) -> dict[str, float]:
-        """How far each known input moves one row's answer from the typical applicant's."""
+        """How far each known input moves one row's answer from that of the typical loan made."""
         pipeline = self._pipeline_for(values)
         encoder, absent = pipeline.encoder, pipeline.encoder.absent(values)
-        (scores,) = reasons.contributions(pipeline, encoder.encode(values), absent).astype(np.float64)
-        own, usual = pipeline.predict(np.vstack([encoder.encode(values), pipeline.unknowns.typical]), absent).tolist()
+        X, reference = encoder.encode(values), self._typical_loan(pipeline)
+        (scores,) = reasons.contributions(pipeline, X.copy(), absent, reference).astype(np.float64)
+        own, usual = pipeline.predict(np.vstack([X, reference]), absent).tolist()
         slope = 1.0
-        if pipeline.link == "logit":  # of the chord from the typical applicant's log-odds to this row's
+        if pipeline.link == "logit":  # of the chord from that loan's log-odds to this row's
             run = np.log(own / usual * (1 - usual) / (1 - own))
             slope = (own - usual) / run if abs(run) > 1e-6 else own * (1 - own)
         unknown = absent.union(pipeline.unknowns.dates)
@@ -88,11 +89,12 @@ class PipelineModel(Model):
 
     @cached_property
     def typical(self) -> dict[str, Any]:
-        """The typical applicant: each input's median or commonest category."""
+        """The typical loan made: each input's median or commonest category."""
         encoder, unknowns = self.pipelines[0].encoder, self.pipelines[0].unknowns
-        found: dict[str, Any] = {name: _plain(unknowns.typical[span.start]) for name, span in encoder.slices.items()}
+        row = self._typical_loan(self.pipelines[0])
+        found: dict[str, Any] = {name: _plain(row[span.start]) for name, span in encoder.slices.items()}
         for name, categories in encoder.categories.items():
-            found[name] = categories[unknowns.typical[encoder.slices[name]].argmax()]
+            found[name] = categories[row[encoder.slices[name]].argmax()]
         for name in self.profile.names("grade"):
             if found.get(name):
                 found[name] = self.profile.grades[round(found[name]) - 1]
@@ -114,6 +116,14 @@ class PipelineModel(Model):
     @cached_property
     def _columns(self) -> list[str]:
         return list(dict.fromkeys(column for pipeline in self.pipelines for column in pipeline.encoder.columns))
+
+    def _typical_loan(self, pipeline: Pipeline) -> np.ndarray:
+        row = pipeline.unknowns.typical.copy()
+        for name, span in pipeline.encoder.slices.items():
+            column = self.profile.columns.get(name)
+            if name in self.deciles and not (column and column.blank_means_none):
+                row[span] = self.deciles[name][5]
+        return row
 
     def _pipeline_for(self, values: Values) -> Pipeline:
         return self.pipelines[0 if any(values.get(name) is not None for name in self.switch) else -1]
