@@ -15,10 +15,10 @@ from loanforest.lending.modelling.curves import Curves, Ramps, knots
 from loanforest.lending.modelling.learner import Dataset
 
 # A few hundred weights gain little from more rows than this allows, and the cost grows with their square.
-MAX_RAMPS, MAX_CELLS = 256, 6_000_000
+MAX_RAMPS, MAX_CELLS = 256, 4_000_000
 RIDGE = 10.0  # where the answers are all noise; less as the inputs explain them
 MAX_PIECES = 16
-THRESHOLD_ROWS = 10_000
+THRESHOLD_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class AdditiveFitter:
         n_rows = MAX_CELLS // max(1, min(MAX_RAMPS, sizes[-1]))
         self._rows = np.sort(np.random.default_rng(0).permutation(len(data.X))[:n_rows])
         self._ramps = Ramps(np.asfortranarray(data.X[self._rows]), columns.tolist(), directions, pieces)
+        self._design = np.ascontiguousarray(self._ramps.design)
         self._y, self._is_grade = data.y[self._rows], data.link == "identity"
         self._share = (self._y - 0.5) / data.y.max() if self._is_grade else self._y
         mean = self._share.mean()
@@ -61,11 +62,13 @@ class AdditiveFitter:
 
     def fit(self, weight: np.ndarray) -> Additive:
         """`weight` has one entry for each of the dataset's rows, and is 0 for those held out."""
-        weight, design = weight[self._rows], self._ramps.design
-        intercept, slopes = glm.fit(design, self._share, weight, "logit", self._ridge, self._ramps.bounded)
+        weight, design = weight[self._rows], self._design
+        rows = np.flatnonzero(weight)
+        intercept, slopes = glm.fit(
+            design[rows], self._share[rows], weight[rows], "logit", self._ridge, self._ramps.bounded
+        )
         if not self._is_grade:
             return Additive(self._ramps.curves(intercept, slopes))
-        rows = np.flatnonzero(weight)
         rows = rows[:: -(-len(rows) // THRESHOLD_ROWS)]
         latent, y = design[rows] @ slopes, self._y[rows]
         if np.ptp(y) == 0:

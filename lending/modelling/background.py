@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-ROWS, POOL, CELL, LEVELS = 4096, 32_768, 8, 256
+ROWS, POOL, CELL, LEVELS = 4096, 16_384, 8, 256
 MAX_CELLS = 4_000_000  # of the pool's matrix
 
 

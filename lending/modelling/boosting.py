@@ -12,7 +12,7 @@ from loanforest.lending.modelling.learner import Dataset
 
 MAX_TREES, PATIENCE = 600, 15
 LARGE = 100_000  # rows, from which boosting takes longer steps, and fits run in turn to bound the memory
-PILOT_ROWS, PILOT_LEAVES, PILOT_RATE = 50_000, 12, 0.15
+PILOT_ROWS, PILOT_LEAVES, PILOT_RATE = 30_000, 12, 0.2
 TRIED_ROWS = 2000
 LEVELS = np.linspace(0.1, 0.9, 9)
 

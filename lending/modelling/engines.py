@@ -9,7 +9,7 @@ from loanforest.lending import progress
 
 Engine = Literal["own", "sklearn", "sklearn-trees"]
 Kind = Literal["RandomForestClassifier", "RandomForestRegressor"]
-MOST_ROWS_A_TREE = 200_000
+MAX_ROWS_A_TREE = 200_000
 
 
 def grow(
@@ -34,4 +34,4 @@ def grow(
 
 def sized(rows: int, leaf: int) -> dict[str, Any]:
     """Settings that keep a tree's cost and size bounded however many rows there are."""
-    return {"min_samples_leaf": leaf, "max_samples": MOST_ROWS_A_TREE if rows > MOST_ROWS_A_TREE else None}
+    return {"min_samples_leaf": leaf, "max_samples": MAX_ROWS_A_TREE if rows > MAX_ROWS_A_TREE else None}

@@ -15,7 +15,8 @@ from loanforest.lending.modelling.stacking import FOREST, Stacking
 
 BLEND = "The blend"
 FOLDS, FOLDS_IF_LARGE, LARGE = 5, 3, 200_000
-VALIDATED_ROWS = 100_000  # inside a holdout's training rows, only as many folds are fitted as add up to this
+VALIDATED_ROWS = 60_000  # inside a holdout's training rows, only as many folds are fitted as add up to this
+TRIAL_ROWS = 2048  # enough background for a pipeline that only meets the test rows' few gaps
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def hold_out(
     chosen = learner_class(kind)
     if chosen.title not in learners:
         learners[chosen.title] = chosen.fit(problem.dataset(train, chosen.scores_any_blank)[0], engine)
-    pipeline, X = Pipeline.fit(data, unknowns, learners[chosen.title]), problem.encoder.transform(test)
+    pipeline, X = Pipeline.fit(data, unknowns, learners[chosen.title], TRIAL_ROWS), problem.encoder.transform(test)
     predictions = {name: pipeline.with_learner(learner).predict(X.copy("K")) for name, learner in learners.items()}
     if rows is not None:
         del data, X

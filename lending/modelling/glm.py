@@ -9,7 +9,7 @@ import numpy as np
 
 Link = Literal["identity", "logit", "log"]
 MAX_STEPS = 40
-TOLERANCE = 1e-7  # of the loss, as a share
+TOLERANCE = 1e-5  # of the loss, as a share
 
 
 def inverse(link: Link, score: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ MIN_CHANCE = 1e-4  # no finite record proves a chance of exactly 0 or 1
 # A gap in an input that moves scores by this share of their spread gets a correction of its own. Any lesser gap gets
 # only an offset that keeps the mean, so that a file full of holes needs no more than a few corrections.
 MAJOR_EFFECT = 0.3
-SAMPLED_ROWS = 50_000
+SAMPLED_ROWS = 30_000
 OFF_CENTRE = 0.25  # in log-odds: the offset from which a median no longer stands for the average
 
 
@@ -102,8 +102,9 @@ class Pipeline:
         self._correction = lru_cache(maxsize=512)(self._fit_correction)
 
     @classmethod
-    def fit(cls, data: Dataset, unknowns: Unknowns, learner: Learner) -> Self:
-        rows = np.random.default_rng(0).permutation(len(data.X))[:SAMPLED_ROWS]
+    def fit(cls, data: Dataset, unknowns: Unknowns, learner: Learner, n_rows: int = SAMPLED_ROWS) -> Self:
+        """The background is made from `n_rows` of the data."""
+        rows = np.random.default_rng(0).permutation(len(data.X))[:n_rows]
         X = data.X[rows]
         background = Background.fit(X, learner.score(X), data.weight[rows], data.encoder.slices.values())
         return cls(data.encoder, unknowns, learner, data.link, data.worse, background)
@@ -170,7 +171,7 @@ class Pipeline:
         average = glm.inverse(self.link, self._background_scores).mean()
         for name, span in self.encoder.slices.items():
             rising = self.worse * self.encoder.directions[span.start]
-            if rising and abs(self.effect(name).offset) > OFF_CENTRE and not np.isnan(row[span.start]):
+            if rising and -self.worse * self.effect(name).offset > OFF_CENTRE and not np.isnan(row[span.start]):
                 levels = self.background.levels[span.start]
                 levels, X = levels[~np.isnan(levels)][:: -self.encoder.directions[span.start]], self.background.X.copy()
 

@@ -11,7 +11,8 @@ from loanforest.lending.reporting.charts import Section
 _ABOUT = [
     'The first is "Loan Approval and Quality Prediction in the Lending Club Marketplace", by Fu, Marcus and Zheng. '
     'Each of its experiments runs on our forest, on our forest growing scikit-learn\'s trees ("their trees"), and on '
-    "scikit-learn's forest. A dash marks a run that would be slow, or a majority vote, which scikit-learn cannot take.",
+    "scikit-learn's forest. A dash marks a run that was not made: it would be slow, the data has too few rows for it, "
+    "or it is a majority vote, which scikit-learn cannot take.",
     'The second is "Optimal Lending Club Portfolios", by Lennon (2013).',
 ]
 

@@ -18,7 +18,6 @@ from loanforest.lending.lendingclub.studies import protocol
 from loanforest.lending.modelling import engines, features
 from loanforest.lending.modelling.engines import Engine
 from loanforest.lending.reporting.charts import Section, Table
-from loanforest.models.columns import ENDED
 
 APPLICATION = ["amount", "dti", "employment_years", "zip", "state"]
 CREDIT = [
@@ -27,8 +26,8 @@ CREDIT = [
 ]
 LISTING = [*APPLICATION, *CREDIT, "rate", "installment", "sub_grade"]
 ENGINES: dict[Engine, str] = {"own": "Ours", "sklearn-trees": "Ours, their trees", "sklearn": "scikit-learn"}
-LEAST_ROWS = 150  # of each class
-MOST_MONTHS = 72  # the study saw Lending Club's first years, before the files grew to millions of rows
+MIN_ROWS = 150  # of each class
+MAX_MONTHS = 72  # the study saw Lending Club's first years, before the files grew to millions of rows
 SLOW = 500_000  # trees times rows: from here on, a run is made once and with our forest alone
 
 
@@ -65,7 +64,7 @@ def _applications(loans: pl.DataFrame) -> pl.DataFrame:
     shared = (
         store.monthly(LENDING_CLUB)
         .filter(pl.col("loans") > 0, pl.col("rejections") > 0)["month"]
-        .head(MOST_MONTHS)
+        .head(MAX_MONTHS)
         .to_list()
     )
     approved = loans.select("issued", *APPLICATION, y=True).filter(pl.col("issued").is_in(shared))
@@ -79,11 +78,11 @@ def _applications(loans: pl.DataFrame) -> pl.DataFrame:
 
 
 def _enough(table: pl.DataFrame) -> bool:
-    return min(table["y"].sum(), (~table["y"]).sum()) >= LEAST_ROWS
+    return min(table["y"].sum(), (~table["y"]).sum()) >= MIN_ROWS
 
 
 def _skipped(title: str, needs: str) -> Section:
-    return Section(title=title, text=[f"Skipped: it needs at least {LEAST_ROWS} {needs}."])
+    return Section(title=title, text=[f"Skipped: it needs at least {MIN_ROWS} {needs}."])
 
 
 def _among_rejections(condition: pl.Expr) -> pl.Expr:
@@ -110,7 +109,12 @@ def _runs(title: str, table: pl.DataFrame, columns: Sequence[str], runs: Sequenc
                 else "-"
                 for engine in ENGINES
             ]
-            rows.append([run.voting, f"{run.trees:,}", f"{len(samples[0].y):,}", run.published, *figures])
+            trees, drawn = f"{run.trees:,}", len(samples[0].y)
+            if drawn == run.rows:
+                rows.append([run.voting, trees, f"{drawn:,}", run.published, *figures])
+            else:  # the data cannot spare as many rows, so the figures do not belong side by side
+                rows.append([run.voting, trees, f"{run.rows:,}", run.published, *["-"] * len(figures)])
+                rows.append([run.voting, trees, f"{drawn:,}", "-", *figures])
             bar.update()
     return Table(title=title, columns=["Voting", "Trees", "Rows", "Published", *ENGINES.values()], rows=rows)
 
@@ -163,7 +167,9 @@ def _employment(applications: pl.DataFrame) -> Section:
 
 def _quality(loans: pl.DataFrame) -> Section:
     title = "First study: loan quality"
-    table = loans.filter(pl.col("status").is_in(ENDED)).with_columns(y=pl.col("status") == "charged_off")
+    table = loans.filter(pl.col("status").is_in(["paid", "charged_off"])).with_columns(
+        y=pl.col("status") == "charged_off"
+    )
     if not _enough(table):
         return _skipped(title, "repaid loans and as many charged off")
     shares = list(protocol.importances(list(protocol.draws(table, LISTING, 1000))).items())[:8]
@@ -186,21 +192,24 @@ def _grade(loans: pl.DataFrame) -> Section:
     table = loans.with_columns(features.values(LENDING_CLUB, loans, ["sub_grade"]).to_series().alias("y")).drop_nulls(
         "y"
     )
-    if len(table) < LEAST_ROWS or table["y"].n_unique() < 2:
+    if len(table) < MIN_ROWS or table["y"].n_unique() < 2:
         return _skipped(title, "graded loans")
     choices = {
         "The approval inputs": APPLICATION,
         "With the credit report, but no score": [*APPLICATION, *CREDIT],
         "With the score too": [*APPLICATION, *CREDIT, "credit_score"],
     }
-    rows = [["Published", "0.20", "", "", "0.22"]]
+    rows = []
     for name, columns in choices.items():
         scores = [_grade_scores(draw) for draw in protocol.draws(table, columns, 1000, balanced=False)]
-        rows.append([name, *(f"{score:.2f}" for score in np.mean(scores, axis=0))])
+        rows.append([name, *(f"{score:z.2f}" for score in np.mean(scores, axis=0))])
     return Section(
         title=title,
         text=["R² with 50 trees and 1,000 rows. The study does not list its inputs here, so three sets are tried."],
-        tables=[Table(title="", columns=["Inputs", *ENGINES.values(), "Ordinal regression"], rows=rows)],
+        tables=[
+            Table(title="Published", columns=["Forest", "Ordinal regression"], rows=[["0.20", "0.22"]]),
+            Table(title="Run again", columns=["Inputs", *ENGINES.values(), "Our ordinal regression"], rows=rows),
+        ],
     )
 
 

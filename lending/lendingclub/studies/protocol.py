@@ -13,7 +13,7 @@ from loanforest.lending.modelling.engines import Engine
 
 TEST_ROWS = 2000
 ROWS_IN_ALL = 5000  # small samples are noisy, so they are drawn again until this many rows have been trained on
-MOST_DRAWS = 5
+MAX_DRAWS = 5
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def draws(table: pl.DataFrame, columns: Sequence[str], rows: int, balanced: bool
     available = min(map(len, groups))
     tested = min(TEST_ROWS // len(groups), available // 3)
     trained = min(rows // len(groups), available - tested)
-    for seed in range(int(np.clip(ROWS_IN_ALL // rows, 1, MOST_DRAWS))):
+    for seed in range(int(np.clip(ROWS_IN_ALL // rows, 1, MAX_DRAWS))):
         picked = [group.sample(trained + tested, seed=seed, shuffle=True) for group in groups]
         train, test = pl.concat(g.head(trained) for g in picked), pl.concat(g.tail(tested) for g in picked)
         vectorizer = DictVectorizer(dtype=np.float32, sparse=False)

@@ -31,7 +31,7 @@ def test_a_draw_is_balanced_and_scored_on_other_rows(rows, trained, tested):
 
 
 def test_both_studies_are_printed_and_saved_as_a_page(run, home, sample_files, short_runs, monkeypatch):
-    monkeypatch.setattr(protocol, "MOST_DRAWS", 1)
+    monkeypatch.setattr(protocol, "MAX_DRAWS", 1)
     monkeypatch.setattr(portfolios, "TREES", 30)
     monkeypatch.setattr(fitting, "TREES", 20)
     run("load", *sample_files)
