@@ -14,12 +14,11 @@ from loanforest.lending.readers import units
 from loanforest.lending.readers.convert import MIN_TO_DOUBT, NOTE, Converter, Typed
 from loanforest.lending.readers.dates import MONTH_FIRST, parse_date
 from loanforest.lending.readers.errors import BadValue, or_none, refuse_first
-from loanforest.lending.readers.layouts import Kind
 from loanforest.lending.readers.text import is_blank, plain
 from loanforest.lending.readers.words import Lookup, Read
 
 FIRST_VANTAGE_DAY = date(2013, 11, 5)
-_VANTAGE = "The score is a VantageScore, as in all rejections from 5 November 2013, not FICO, so it counts as unknown."
+_VANTAGE = "rejections from 5 November 2013 give a VantageScore, not FICO, so the score counts as unknown"
 _LOST_YEARS = "A spreadsheet may have replaced the years: use the original file."
 _MAX_RATE = 40  # Its rates ran from 5% to 31%.
 # In early files these are 0 where the count beside them says that it never happened.
@@ -35,7 +34,6 @@ _COMPANIONS = {
 class LendingClubConverter(Converter):
     headings = LendingClubHeadings
     decimals = ((Type.MONEY, 2), (Type.PERCENT, 4), (Type.COUNT, 0))
-    _rates_are_fractions = False
 
     def companions(self, wanted: Collection[str]) -> Iterable[str]:
         return [*super().companions(wanted), *(other for name in wanted for other in _COMPANIONS.get(name, ()))]
@@ -64,18 +62,33 @@ class LendingClubConverter(Converter):
             small &= units.is_bare(cells)
             if (neither := small & (values > _MAX_RATE / 100)).any():
                 refuse_first(cells, neither, "could be a percentage or a fraction. Write it with a percent sign.")
-            self._rates_are_fractions |= bool(small.any())
             return np.where(small, values * 100, values)
+        if column.name == "revolving_utilization" and (small := (values > 0) & (values <= 1.5)).any():
+            fractions, percents = self._units_of_rates(batch)
+            if fractions.any() and percents.any() and (open_ := small & fractions & units.is_bare(cells)).any():
+                refuse_first(cells, open_, "could be a fraction, as its rate is, unlike others. Write a percent sign.")
         return values
+
+    def _units_of_rates(self, batch: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Which rows give their rate as a fraction, and which in percent."""
+        if "rate" not in self.read:
+            return np.zeros(len(batch), bool), np.zeros(len(batch), bool)
+        place, column = self.read["rate"][-1], self.profile.columns["rate"]
+        try:
+            rates = super().numbers(column, place, batch)
+        except BadValue as error:
+            raise self.refusal(column, place, batch, error) from error
+        small = (rates > 0) & (rates < 1)
+        return small & units.is_bare(batch[str(place)]) if small.any() else small, rates >= 1
 
     def in_other_unit(self, column: Column, values: np.ndarray, batch: pl.DataFrame) -> bool | None:
         """A spreadsheet makes fractions of the columns that were published with a percent sign, and of no others."""
-        if column.name == "revolving_utilization" and "rate" in self.read:
-            self.column("rate", batch)
-            return self._rates_are_fractions or None
+        if column.name == "revolving_utilization":
+            fractions, percents = self._units_of_rates(batch)
+            return bool(fractions.any() and not percents.any()) or None
         if column.name == "dti" and plain(self.layout.heading("dti")) == "debttoincomeratio":
-            enough = np.count_nonzero(values > 0) >= MIN_TO_DOUBT or (values == -0.01).any()
-            return (self.layout.kind is Kind.REJECTIONS and bool(enough)) or None
+            published = set(self.profile.rejections) <= self.layout.places.keys()
+            return bool((published and np.count_nonzero(values > 0) >= MIN_TO_DOUBT) or (values == -0.01).any()) or None
         if column.name == "dti" and {"income", "revolving_balance"} <= self.read.keys():
             # Tiny ratios are true if they cover the cards' minimum payments, which a hundredth of them would not.
             income, owed = (self.column(name, batch).to_numpy() for name in ("income", "revolving_balance"))

@@ -22,8 +22,8 @@ def _currencies() -> dict[str, str]:
     from babel import Locale
 
     english = Locale("en")
-    signs = {_bare(sign): code for code, sign in english.currency_symbols.items()}
-    return {code.lower(): code for code in english.currencies} | signs | _USUAL
+    signs = {_bare(sign): str(code) for code, sign in english.currency_symbols.items()}
+    return {code.lower(): code for code in map(str, english.currencies)} | signs | _USUAL
 
 
 def currency_of(mark: str) -> str | None:

@@ -34,7 +34,7 @@ _SPREADSHEET_EPOCH = date(1899, 12, 30)
 def date_orders(texts: Iterable[str]) -> set[str]:
     """The orders of day and month that these cells prove to be in use."""
     found = [_NUMERIC.fullmatch(re.sub(TIME_OF_DAY, "", text.strip())) for text in texts]
-    dates = {(int(match[1]), int(match[3]), match[4]) for match in found if match}
+    dates = {(int(match[1]), int(match[3]), int(match[4])) for match in found if match}
     firsts, seconds, years = ({parts[place] for parts in dates} for place in range(3))
     # A spreadsheet turns `Dec-2011` into the first of that month. Read the other way, a column of such dates has a
     # lender that works only in the first twelve days of January, year after year.

@@ -36,7 +36,7 @@ def _text(value: object) -> str:
 def _from_pandas(column: Any) -> pl.Series:
     if column.dtype != object and not str(column.dtype).startswith(("period", "interval", "Sparse", "category")):
         try:
-            return pl.from_pandas(column.rename(""))
+            return pl.Series("", pl.from_pandas(column.rename("")))
         except ImportError:  # Without pyarrow, polars takes NumPy's own types only.
             pass
     return from_values(column.astype(object).where(column.notna(), None).tolist())
@@ -83,15 +83,14 @@ def _cells(layout: Layout, rows: int, parts: Callable[[list[int]], Iterable[Iter
 
 def read_frame(frame: Any, headings: Headings) -> Cells:
     """A polars or a pandas frame. Neither pandas nor pyarrow is imported here."""
-    if isinstance(frame, pl.DataFrame):
-        head, column = frame.head(1).iter_rows(), frame.to_series
-    else:
-        if any(name is not None and name not in frame.columns for name in frame.index.names):
-            frame = frame.reset_index(allow_duplicates=True)
-        head, column = frame.head(1).itertuples(), lambda place: _from_pandas(frame.iloc[:, place])
+    native = isinstance(frame, pl.DataFrame)
+    if not native and any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    head = frame.head(1).iter_rows() if native else frame.head(1).itertuples()
 
     def parts(places: list[int]) -> Iterable[list[pl.Series]]:
-        columns, step = [_simple(column(place)) for place in places], batch_rows(len(places))
+        found = (frame.to_series(place) if native else _from_pandas(frame.iloc[:, place]) for place in places)
+        columns, step = list(map(_simple, found)), batch_rows(len(places))
         return ([each.slice(start, step) for each in columns] for start in range(0, len(frame) or 1, step))
 
     return _cells(find_columns(list(map(str, frame.columns)), headings, head), len(frame), parts)

@@ -56,7 +56,8 @@ def _items(head: bytes, read: Callable[[int], bytes]) -> Iterator[list[Any]]:
 def read_records(parts: Iterable[Records], headings: Headings, limits: Limits) -> Cells:
     known: dict[str, bool] = {}
     frames: list[pl.DataFrame] = []
-    rows, head = 0, []
+    head: list[Iterable[object]] = []
+    rows = 0
     for records in parts:
         if not isinstance(records, list | tuple) or not all(issubclass(t, Mapping) for t in set(map(type, records))):
             raise BadFile(_NOT_A_LIST)

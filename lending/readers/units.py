@@ -123,7 +123,7 @@ class OtherUnit:
         return (values > 0) & (values >= self.low) & (values <= self.high)
 
     def suggested_by(self, values: np.ndarray) -> bool:
-        return 0 < self.share * len(values) <= np.count_nonzero(self.covers(values))
+        return 0 < self.share * len(values) <= int(self.covers(values).sum())
 
 
 def other_unit(column: Column) -> OtherUnit | None:

@@ -127,6 +127,13 @@ def test_tiny_ratios_are_believed_where_they_cover_the_cards():
 
 def test_rejections_whose_percent_signs_a_spreadsheet_took():
     assert read([rejection(**{"Debt-To-Income Ratio": "0.215"})] * 5)["dti"][0] == 21.5
+    with pytest.raises(UserError, match="percentage or a fraction"):
+        read("Amount Requested,Application Date,Debt-To-Income Ratio\n" + "9000,2011-03-14,0.215\n" * 5)
+
+
+def test_a_file_that_was_partly_saved_by_a_spreadsheet_is_refused():
+    with pytest.raises(UserError, match=r"line 3, column revol_util: '0\.837' could be a fraction"):
+        read([loan(), loan(int_rate="0.1065", revol_util="0.837")])
 
 
 def test_lending_clubs_short_terms_and_months_of_employment():
