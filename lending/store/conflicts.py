@@ -53,16 +53,17 @@ def _compare_months(ours: Original, theirs: Original) -> Verdict:
     shared = comparer.aliases(ours.columns & theirs.columns)
     if not (traits := [alias for alias in shared if alias in comparer.traits and alias not in comparer.dates]):
         return Verdict()
-    facts = [fact for fact in comparer.facts() if fact.meta.output_name() in traits]
+    facts = comparer.facts_of(traits)
     wanted = (pl.struct(facts).hash().alias("key"), ours.dataset.month, ours.dataset.ending)
     left, right = (original.select(*wanted).drop_nulls("month") for original in (ours, theirs))
     smaller = min(len(left), len(right))
     left, right = (rows.join(other, on=["key", "month"], how="anti") for rows, other in ((left, right), (right, left)))
-    at_left, at_right = agreeing_pairs(left, right, ["key"], [])
+    keys = left["key"].to_numpy(), right["key"].to_numpy()
+    at_left, at_right = agreeing_pairs(left, right, keys, [])
     if not len(at_left):
         return Verdict()
     prior = comparer.prior(ours.scan(ours.parts[0]).select(facts).collect(), traits)
-    sure = trusted(left["key"].to_numpy(), right["key"].to_numpy(), at_left, at_right, prior)
+    sure = trusted(*keys, at_left, at_right, prior)
     if (count := int(sure.sum())) < min(MIN_ROWS, max(_MIN_MOVED, smaller / 2)):
         return Verdict(moved=count)
     here, there = left["month"][int(at_left[sure][0])], right["month"][int(at_right[sure][0])]

@@ -45,12 +45,10 @@ class Comparer:
         return [alias for alias, column in self.columns.items() if column.name in wanted]
 
     def facts(self) -> list[pl.Expr]:
-        return [
-            *(_comparable(column).alias(alias) for alias, column in self.columns.items()),
-            self.dataset.role("id"),
-            self.dataset.month,
-            self.dataset.ending,
-        ]
+        return [*self.facts_of(self.columns), self.dataset.role("id"), self.dataset.month, self.dataset.ending]
+
+    def facts_of(self, aliases: Iterable[str]) -> list[pl.Expr]:
+        return [_comparable(self.columns[alias]).alias(alias) for alias in aliases]
 
     def prior(self, facts: pl.DataFrame, aliases: Iterable[str]) -> float:
         """The chance that two different loans agree in these columns, going by their types and how full they are."""
@@ -79,38 +77,46 @@ def differences(left: pl.DataFrame, right: pl.DataFrame, aliases: Iterable[str])
 
 
 def row_keys(rows: pl.DataFrame, key: Sequence[str]) -> Keys:
-    return rows.select(key).hash_rows().to_numpy()
+    return rows[list(key)].hash_rows().to_numpy()
 
 
-def agreeing_pairs(ours: pl.DataFrame, theirs: pl.DataFrame, key: Sequence[str], aliases: Sequence[str]) -> Pairs:
+def agreeing_pairs(ours: pl.DataFrame, theirs: pl.DataFrame, keys: Sequence[Keys], checked: Sequence[str]) -> Pairs:
     """Pairs rows with equal keys one to one, so that three equal rows in one file and two in another make three.
 
-    Rows that ended alike are paired first, and then those that are running with those that have ended.
+    Rows that ended alike are paired first, and then those that are running with those that have ended. A pair is
+    dropped if it ended differently, or differs in a `checked` column.
     """
-    keys = [row_keys(rows, key) for rows in (ours, theirs)]
-    endings = [(rows["ending"] + 1).fill_null(0).to_numpy().astype(np.uint64) for rows in (ours, theirs)]
+    if not (checked or ours["ending"].count() or theirs["ending"].count()):
+        return _pair(*keys)
+    endings = [(rows["ending"].fill_null(-1).to_numpy() + 1).astype(np.uint64) for rows in (ours, theirs)]
     left, right = _pair(keys[0] + endings[0], keys[1] + endings[1])
     if len(left) < min(len(ours), len(theirs)) and (endings[0].any() or endings[1].any()):
         rest = [np.delete(np.arange(len(ending)), at) for ending, at in zip(endings, (left, right), strict=True)]
         rest = [at[np.argsort(ending[at] > 0, kind="stable")] for ending, at in zip(endings, rest, strict=True)]
         more = _pair(keys[0][rest[0]], keys[1][rest[1]])
         left, right = np.concatenate([left, rest[0][more[0]]]), np.concatenate([right, rest[1][more[1]]])
-    checked = ["ending", *(alias for alias in aliases if alias not in key)]
-    agree = differences(ours.select(checked)[left], theirs.select(checked)[right], checked) == 0
+    checked = ["ending", *checked]
+    agree = differences(ours[checked][left], theirs[checked][right], checked) == 0
     return left[agree], right[agree]
 
 
 def _pair(left: Keys, right: Keys) -> Pairs:
     """The nth row with a key on the left goes with the nth on the right."""
-    orders = [
-        pl.DataFrame({"key": keys}).select(pl.arg_sort_by("key", maintain_order=True)).to_series().to_numpy()
-        for keys in (left, right)
-    ]
+    orders = _stable_order(left), _stable_order(right)
     left, right = left[orders[0]], right[orders[1]]
     partner = np.searchsorted(right, left) + np.arange(len(left)) - np.searchsorted(left, left)
     paired = np.flatnonzero(partner < len(right))
     paired = paired[right[partner[paired]] == left[paired]]
-    return orders[0][paired].astype(np.intp), orders[1][partner[paired]].astype(np.intp)
+    return orders[0][paired], orders[1][partner[paired]]
+
+
+def _stable_order(keys: Keys) -> Indices:
+    """Several times as fast as a stable sort, since equal keys are few."""
+    order = np.argsort(keys)
+    is_tied = keys[order[1:]] == keys[order[:-1]]
+    tied = np.flatnonzero(np.append(is_tied, False) | np.append(False, is_tied))
+    order[tied] = order[tied][np.lexsort((order[tied], keys[order[tied]]))]
+    return order
 
 
 def trusted(ours: Keys, theirs: Keys, left: Indices, right: Indices, prior: float) -> Flags:

@@ -155,7 +155,7 @@ def _copy(builder: Builder, intake: Intake, source: Source) -> tuple[Counter[str
     tallies, keys = defaultdict(list), defaultdict(list)  # A key takes 12 bytes.
 
     def prepared() -> Iterator[tuple[Dataset, pl.DataFrame, pl.DataFrame]]:
-        for part, (dataset, batch) in enumerate(intake.batches()):
+        for dataset, batch in intake.batches():
             kind, rows = dataset.kind, dataset.conform(batch, batch.columns)
             records[kind] += len(rows)
             months = rows.select(dataset.month).to_series()
@@ -169,15 +169,11 @@ def _copy(builder: Builder, intake: Intake, source: Source) -> tuple[Counter[str
                 builder.outdated[kind] |= overlap
                 rows = rows.filter(~months.is_in(list(overlap)))
             tallies[kind].append(tally(dataset, rows))
-            yield (
-                dataset,
-                rows.select(name for name in rows.columns if name in batch),
-                packed(batch, source, kind, part),
-            )
+            yield dataset, batch, rows.select(name for name in rows.columns if name in batch)
 
     with progress.bar(source.name, file.size, "B") as bar, one_ahead(prepared()) as batches:
-        for dataset, rows, original in batches:
-            connection.write("originals", original)
+        for part, (dataset, batch, rows) in enumerate(batches):
+            connection.write("originals", packed(batch, source, dataset.kind, part))
             if len(rows):
                 connection.write(dataset.kind, rows.with_columns(**{SOURCE: source.id}, merged=False))
             bar.update(max(file.position() - bar.n, 0))

@@ -127,7 +127,8 @@ def _match(comparer: Comparer, ours: pl.DataFrame, theirs: pl.DataFrame, by_mont
     for key in keys:
         left, right = unmatched(we_name, they_name)
         if len(left) and len(right):
-            at_left, at_right = agreeing_pairs(_take(ours, left), _take(theirs, right), key, comparer.fixed)
+            we, they = _take(ours, left), _take(theirs, right)
+            at_left, at_right = agreeing_pairs(we, they, (row_keys(we, key), row_keys(they, key)), comparer.fixed)
             accept(left[at_left], right[at_right])
 
     doubtful = 0
@@ -165,11 +166,12 @@ def _match_values(comparer: Comparer, ours: pl.DataFrame, theirs: pl.DataFrame) 
         if not (key and len(left) and len(right)):
             break
         we, they = _take(ours, left), _take(theirs, right)
-        at_left, at_right = agreeing_pairs(we, they, key, traits)
+        keys = row_keys(we, key), row_keys(they, key)
+        at_left, at_right = agreeing_pairs(we, they, keys, [alias for alias in traits if alias not in key])
         if not len(at_left):
             continue
         prior = comparer.prior(we, (alias for alias in key if alias in traits))
-        sure = trusted(row_keys(we, key), row_keys(they, key), at_left, at_right, prior)
+        sure = trusted(*keys, at_left, at_right, prior)
         doubtful = max(doubtful, len(at_left)) - int(sure.sum())
         found[left[at_left[sure]]] = right[at_right[sure]]
         left, right = np.delete(left, at_left[sure]), np.delete(right, at_right[sure])

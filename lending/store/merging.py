@@ -63,14 +63,19 @@ class Merger:
     def _oldest_first(self, rows: pl.DataFrame, numbers: Indices) -> Indices:
         """A loan's own progress outranks its file's date, which is only inferred: a loan that has ended stays ended."""
         sources = sorted((original.source for original in self.originals), key=lambda source: source.digest)
-        ids, status, stages = [source.id for source in sources], self.dataset.role("status"), MEANINGS["status"]
+        ids, stages = [source.id for source in sources], MEANINGS["status"]
+        snapshots = [source.snapshot or date.min for source in sources]
+
+        def of_file(values: Sequence[object]) -> pl.Expr:
+            return pl.col(SOURCE).replace_strict(ids, values)
+
         keys = rows.select(
             number=pl.Series(numbers),
             ended=self.dataset.ending.is_not_null(),
             snapshot=pl.col(SOURCE).replace_strict(ids, [source.snapshot or date.min for source in sources]),
             last_payment=self.dataset.role("last_payment"),
             total_payment=self.dataset.role("total_payment"),
-            stage=status.replace_strict(stages, range(len(stages)), default=None),
+            stage=self.dataset.role("status").replace_strict(stages, range(len(stages)), default=None),
             file=pl.col(SOURCE).replace_strict(ids, range(len(ids)), return_dtype=pl.Int32),
         )
         filled = [key.name for key in keys if key.count()]

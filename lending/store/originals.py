@@ -55,9 +55,14 @@ class Original:
         return (self.scan(part).collect() for part in self.parts)
 
     @cached_property
-    def months(self) -> Counter[Month]:
+    def months_by_part(self) -> dict[Path, Counter[Month]]:
         """How many rows each month has."""
-        return Counter(dict(self.select(self.dataset.month).group_by("month").len().iter_rows()))
+        counts = pl.collect_all(self.scan(part).group_by(self.dataset.month).len() for part in self.parts)
+        return {part: Counter(dict(found.iter_rows())) for part, found in zip(self.parts, counts, strict=True)}
+
+    @cached_property
+    def months(self) -> Counter[Month]:
+        return sum(self.months_by_part.values(), Counter())
 
     @cached_property
     def ids(self) -> pl.DataFrame:

@@ -2,7 +2,8 @@
 
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from math import ceil
 from pathlib import Path
 
@@ -11,39 +12,42 @@ import polars as pl
 from loanforest.lending.store.datasets import SOURCE
 from loanforest.lending.store.evidence import Comparer
 from loanforest.lending.store.merging import Merger
-from loanforest.lending.store.originals import Month
+from loanforest.lending.store.originals import Month, Original
+
+Piece = Callable[[], pl.DataFrame]  # Reads some rows from the disk.
 
 MAX_CELLS = 10_000_000  # in one part
 _ROW_CELLS = 12  # Matching takes about as much memory for each row as this many columns.
+_MAX_READS = 3  # A batch that belongs to more parts than this is cut up once, and not read again for each.
 
 
 def partitions(merger: Merger, months: set[Month] | None, folder: Path) -> Iterator[pl.DataFrame]:
     """The rows of these months, or of all, in their files' order: whole months together, or a large one in parts."""
-    dataset = merger.dataset
-    max_rows = max(MAX_CELLS // (len(dataset.columns) + _ROW_CELLS), 1)
+    max_rows = max(MAX_CELLS // (len(merger.dataset.columns) + _ROW_CELLS), 1)
     sizes: Counter[Month] = sum((original.months for original in merger.originals), Counter())
-    wanted = [month for month in sizes if months is None or month in months]
-    groups = _grouped(sorted(wanted, key=str), sizes, max_rows) if merger.by_month else dict.fromkeys(wanted, 0)
+    wanted = sorted((month for month in sizes if months is None or month in months), key=str)
+    groups = _grouped(wanted, sizes, max_rows) if merger.by_month else dict.fromkeys(wanted, 0)
 
-    def batches() -> Iterator[pl.DataFrame]:
-        for original in merger.originals:
-            if original.months.keys() & groups.keys():
-                for batch in original.batches():
-                    batch = batch if months is None else batch.filter(dataset.month.is_in(wanted))
-                    yield batch.with_columns(pl.lit(original.source.id, pl.Int32).alias(SOURCE))
+    pieces: dict[int, list[Piece]] = defaultdict(list)
+    for original in merger.originals:
+        for part, found in original.months_by_part.items():
+            places = {month: groups[month] for month in found if month in groups}
+            if len(set(places.values())) > _MAX_READS:
+                rows = _read(original, part, list(places))
+                _deal(rows, merger.dataset.month.replace_strict(places), pieces, folder)
+            else:
+                for group in set(places.values()):
+                    pieces[group].append(partial(_read, original, part, [m for m in places if places[m] == group]))
 
-    if not wanted:
-        return
-    if sum(sizes[month] for month in wanted) <= max_rows:
-        yield pl.concat(batches(), rechunk=True)
-        return
-    by_group = dataset.month.replace_strict(groups) if merger.by_month else pl.lit(0)
-    for group, pieces in _dealt(batches(), by_group, folder).items():
+    for group, whole in sorted(pieces.items()):
         count = ceil(sum(sizes[month] for month in wanted if groups[month] == group) / max_rows)
-        key = _key(merger, pieces) if count > 1 else None
-        parts = [pieces] if key is None else _dealt(_drained(pieces), key % count, folder).values()
-        for part in parts:
-            yield pl.concat(_drained(part), rechunk=True)
+        parts = {0: whole}
+        if count > 1 and (key := _key(merger, whole)) is not None:
+            parts = defaultdict(list)
+            for piece in whole:
+                _deal(piece(), key % count, parts, folder)
+        for _, part_pieces in sorted(parts.items()):
+            yield pl.concat((piece() for piece in part_pieces), rechunk=True)
 
 
 def _grouped(months: list[Month], sizes: Counter[Month], max_rows: int) -> dict[Month, int]:
@@ -56,31 +60,33 @@ def _grouped(months: list[Month], sizes: Counter[Month], max_rows: int) -> dict[
     return groups
 
 
-def _key(merger: Merger, pieces: list[Path]) -> pl.Expr | None:
-    """A hash that is equal for any two rows that could match: of their ids, or of the fixed columns without gaps."""
-    comparer = Comparer(merger.dataset)
-    gaps = pl.concat(pl.read_ipc(piece.read_bytes()).null_count() for piece in pieces).sum().row(0, named=True)
-    sources = set(pl.scan_ipc(pieces, glob=False).select(pl.col(SOURCE).unique()).collect().to_series())
-    name = merger.dataset.name("id")
-    if name and not gaps[name] and not any(sources.intersection(merger.renumbered.get(one, ())) for one in sources):
-        return pl.col(name).hash()
-    complete = comparer.aliases(name for name in merger.dataset.fixed if not gaps[name])
-    facts = [fact for fact in comparer.facts() if fact.meta.output_name() in complete]
-    return pl.struct(facts).hash() if facts else None
+def _read(original: Original, part: Path, months: list[Month]) -> pl.DataFrame:
+    rows = original.scan(part).with_columns(pl.lit(original.source.id, pl.Int32).alias(SOURCE)).collect()
+    is_all = len(months) == len(original.months_by_part[part])
+    return rows if is_all else rows.filter(original.dataset.month.is_in(months))
 
 
-def _dealt(batches: Iterable[pl.DataFrame], key: pl.Expr, folder: Path) -> dict[int, list[Path]]:
+def _deal(rows: pl.DataFrame, key: pl.Expr, pieces: dict[int, list[Piece]], folder: Path) -> None:
     folder = Path(tempfile.mkdtemp(dir=folder))
-    pieces = defaultdict(list)
-    for index, batch in enumerate(batches):
-        # No profile can name a column `merged`.
-        for (part,), rows in batch.with_columns(merged=key).partition_by("merged", as_dict=True).items():
-            pieces[part].append(folder / f"{part}-{index}.arrow")
-            rows.drop("merged").write_ipc(pieces[part][-1], compression="lz4")
-    return dict(sorted(pieces.items()))
+    # No profile can name a column `merged`.
+    for (part,), dealt in rows.with_columns(merged=key).partition_by("merged", as_dict=True).items():
+        dealt.drop("merged").write_ipc(path := folder / str(part), compression="lz4")
+        pieces[part].append(partial(_read_dealt, path))
 
 
-def _drained(pieces: list[Path]) -> Iterator[pl.DataFrame]:
-    for piece in pieces:
-        yield pl.read_ipc(piece.read_bytes())
-        piece.unlink()
+def _read_dealt(path: Path) -> pl.DataFrame:
+    return pl.read_ipc(path.read_bytes())
+
+
+def _key(merger: Merger, pieces: list[Piece]) -> pl.Expr | None:
+    """A hash that is equal for any two rows that could match: of their ids, or of the fixed columns without gaps."""
+    with_gaps, sources = set(), set()
+    for rows in (piece() for piece in pieces):
+        with_gaps.update(column.name for column in rows if column.has_nulls())
+        sources.add(rows[SOURCE][0])
+    name = merger.dataset.name("id")
+    if name and name not in with_gaps and all(sources.isdisjoint(merger.renumbered.get(one, ())) for one in sources):
+        return pl.col(name).hash()
+    comparer = Comparer(merger.dataset)
+    complete = comparer.aliases(set(merger.dataset.fixed) - with_gaps)
+    return pl.struct(comparer.facts_of(complete)).hash() if complete else None
