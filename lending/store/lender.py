@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
@@ -61,8 +62,13 @@ def read_lender(connection: Connection | None, profile: Profile) -> Lender:
     """`profile` is the likely answer, and spares parsing the stored one."""
     stored, home = next(read(connection, "lender", LENDER).iter_rows(), (None, None))
     if connection and stored != profile.model_dump_json():
-        profile = Profile.from_state(json.loads(stored)) if stored else built_in_profile()
+        profile = _parsed(stored) if stored else built_in_profile()
     return Lender(profile, home, read_sources(connection))
+
+
+@lru_cache(maxsize=1)  # every query asks
+def _parsed(stored: str) -> Profile:
+    return Profile.from_state(json.loads(stored))
 
 
 def save_lender(connection: Connection, profile: Profile) -> None:

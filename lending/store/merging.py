@@ -64,11 +64,6 @@ class Merger:
         """A loan's own progress outranks its file's date, which is only inferred: a loan that has ended stays ended."""
         sources = sorted((original.source for original in self.originals), key=lambda source: source.digest)
         ids, stages = [source.id for source in sources], MEANINGS["status"]
-        snapshots = [source.snapshot or date.min for source in sources]
-
-        def of_file(values: Sequence[object]) -> pl.Expr:
-            return pl.col(SOURCE).replace_strict(ids, values)
-
         keys = rows.select(
             number=pl.Series(numbers),
             ended=self.dataset.ending.is_not_null(),

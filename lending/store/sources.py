@@ -16,7 +16,7 @@ from loanforest.models.connection import Connection
 from loanforest.models.schemas import SOURCES
 
 # The keys of a column that decide which value a cell becomes.
-_READING_KEYS = {"role", "type", "instead", "unit", "scale", "date_format", "ranges", "unknown", "aliases"}
+_READING_KEYS = {"role", "type", "instead", "unit", "scale", "date_format", "ranges", "unknown", "aliases", "true_for"}
 
 
 @dataclass
