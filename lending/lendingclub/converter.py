@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -117,8 +117,7 @@ class LendingClubConverter(Converter):
     def completed(self, typed: Typed, batch: pl.DataFrame) -> Typed:
         typed.pop("year", None)
         if "status" in typed and "in_policy" not in typed:
-            read = Lookup(lambda text: None if is_blank(text) else words.in_policy(text), pl.Boolean())
-            typed["in_policy"] = read(batch[str(self.read["status"][0])])
+            typed["in_policy"] = self._in_policy(batch[str(self.read["status"][0])])
         for months, count in PLACEHOLDERS.items():
             if months in typed and count in typed and typed[months].min() == 0:
                 typed[months] = typed[months].set(((typed[months] == 0) & (typed[count] == 0)).fill_null(False), None)
@@ -129,6 +128,10 @@ class LendingClubConverter(Converter):
                 error = BadValue(batch[str(place)].filter(late)[0], f"is later than the loan. {_LOST_YEARS}")
                 raise self.refusal(self.profile.columns["earliest_credit"], place, batch, error)
         return super().completed(typed, batch)
+
+    @cached_property
+    def _in_policy(self) -> Lookup:
+        return Lookup(lambda status: None if is_blank(status) else words.in_policy(status), pl.Boolean())
 
     def for_scoring(self, frame: pl.DataFrame) -> pl.DataFrame:
         if {"applied", "credit_score"} <= self.read.keys() and plain(

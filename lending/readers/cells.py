@@ -69,18 +69,18 @@ class Remarks:
         return batch
 
     def _suspects(self, batch: pl.DataFrame) -> pl.Series:
-        names = [name for name in batch.columns if name.isdigit()]
-        fullest = sorted(names, key=lambda name: batch[name].null_count())[:2]
-        blanks = [*_cased(BLANKS), "NaN", "NaT"]
-        gaps = (pl.col(name).is_in(blanks) | pl.col(name).str.ends_with(" ") for name in fullest)
+        columns = [column for column in batch.get_columns() if column.name.isdigit()]
+        names, blanks = [column.name for column in columns], [*_cased(BLANKS), "NaN", "NaT"]
+        fullest = (pl.col(column.name) for column in sorted(columns, key=pl.Series.null_count)[:2])
+        gaps = pl.any_horizontal(cells.is_in(blanks) | cells.str.ends_with(" ") for cells in fullest).fill_null(True)
         opener = pl.col(str(self._layout.named[0])).is_in(self._openers).fill_null(False)
-        batch = batch.filter(pl.any_horizontal(gaps).fill_null(True) | opener | (len(names) == 1))
-        if len(batch) > 100:
-            cells = [pl.col(name).str.strip_chars() for name in names]
-            filled = pl.sum_horizontal(~cell.is_in(blanks) for cell in cells)
-            sentence = pl.any_horizontal(cell.str.contains(_SENTENCE) for cell in cells)
-            batch = batch.filter((filled == 0) | ((filled == 1) & sentence) | opener)
-        return batch[LINE]
+        suspects = batch.select(gaps | opener | (len(names) == 1)).to_series().arg_true()
+        if len(suspects) <= 100:
+            return batch[LINE].gather(suspects)
+        cells = [pl.col(name).str.strip_chars() for name in names]
+        filled = pl.sum_horizontal(~cell.is_in(blanks) for cell in cells)
+        sentence = pl.any_horizontal(cell.str.contains(_SENTENCE) for cell in cells)
+        return batch[suspects].filter((filled == 0) | ((filled == 1) & sentence) | opener)[LINE]
 
     def _filled(self, row: Sequence[str]) -> dict[int, str]:
         places = (place for place in self._layout.named if place < len(row)) if len(row) > 1 else range(len(row))

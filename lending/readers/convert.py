@@ -96,8 +96,7 @@ class Converter:
         """With the columns that follow from others."""
         grade, group = (self.profile.roles.get(role) for role in ("grade", "grade_group"))
         if grade and group and grade.name in typed and self.profile.grade_groups:
-            groups = {member: name for name, members in self.profile.grade_groups.items() for member in members}
-            found = Lookup(groups.get, pl.String())(typed[grade.name])
+            found = self._groups(typed[grade.name])
             typed[group.name] = (
                 found.fill_null(typed[group.name]) if group.name in typed and found.has_nulls() else found
             )
@@ -206,6 +205,11 @@ class Converter:
         places = (p for name, places in self.read.items() if getattr(self.profile.columns[name], test) for p in places)
         found = {place: self._first[str(place)] for place in places}
         return {place: cells for place, cells in found.items() if cells.dtype == pl.String}
+
+    @cached_property
+    def _groups(self) -> Lookup:
+        groups = {grade: name for name, grades in self.profile.grade_groups.items() for grade in grades}
+        return Lookup(groups.get, pl.String())
 
     @cached_property
     def _marks(self) -> dict[int, str | None]:
