@@ -74,7 +74,9 @@ def draft(paths: Sequence[Path], hints: Hints | None = None) -> Draft:
     directions.set_directions(book)
     directions.derive(book)
     form.choose_questions(book)
+    directions.flag_codes(book)
     if in_rejections:
+        in_rejections += [field for field in book.fields.values() if "true_for" in field.keys and field.in_every_file]
         book.state("rejections", [field.key for field in in_rejections if field.is_stored], "what their files have")
     formats.allow_for_odd_cells(book)
     if not book.role("grade"):

@@ -30,9 +30,7 @@ def find_answers(book: Book, hints: Hints) -> None:
     """Give out the roles status and decision."""
     chosen = {role: book.named(hints.roles[role]) for role in _FLAGS if role in hints.roles}
     for role in sorted(_FLAGS, key=lambda role: not hints.words(role)):
-        free = [
-            field for field in book.undecided() if field not in chosen.values() and 0 < len(field.words) <= MAX_WORDS
-        ]
+        free = [field for field in book.undecided() if field not in chosen.values() and field.has_words(MAX_WORDS)]
         if role not in chosen and (found := _best(role, free, hints.words(role))):
             chosen[role] = found
     if not chosen and book.approved is None:
@@ -63,7 +61,7 @@ def _declined_yet_defaulted(chosen: dict[str, Field], hints: Hints) -> bool:
 def _require_no_rival(book: Book, role: str, field: Field, taken: Iterable[Field]) -> None:
     """Beside a `target` that says something else, a flag called `default` may well be about an earlier loan."""
     for other in set(book.undecided()) - set(taken) if field.type is Type.FLAG else ():
-        bare = len(other.words) == 2 and all(word_key(word) in YES_NO or word.isdigit() for word in other.words)
+        bare = other.has_words(2) and all(word_key(word) in YES_NO or word.isdigit() for word in other.words)
         titled = other.heading.has("target") or other.heading.words == {"loan", "status"}
         if bare and titled and abs(correlation(other.numbers, field.numbers)) < 0.9:
             raise _several(role, [other, field])
@@ -177,7 +175,7 @@ def _best(role: str, fields: list[Field], given: dict[str, str]) -> Field | None
 
 
 def _settle(book: Book, role: str, field: Field, given: dict[str, str]) -> None:
-    if not 0 < len(field.words) <= MAX_WORDS:
+    if not field.has_words(MAX_WORDS):
         raise UserError(f"{field.name!r} cannot be the {role}: it must hold from 1 to {MAX_WORDS} different values.")
     if strangers := set(given) - {word.lower() for word in field.words}:
         raise UserError(f"{field.name!r} has no value {_listed(strangers)}. It holds {_listed(field.words)}.")
@@ -230,7 +228,7 @@ def _outcome_window(book: Book, status: Field) -> None:
 
 
 def _no_answer(book: Book) -> UserError:
-    few = [field for field in book.undecided() if 2 <= len(field.words) <= MAX_WORDS]
+    few = [field for field in book.undecided() if field.has_words(MAX_WORDS) and len(field.words) > 1]
     kinds = ("status_column", "decision_column", "any_answer", "yes_defaulted", "yes_repaid", "yes_approved")
     likely = [field for field in few if any(field.heading.means(kind, "answers") for kind in kinds)]
     shown = (likely or [field for field in few if len(field.words) == 2])[-6:]

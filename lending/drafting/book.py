@@ -1,6 +1,7 @@
 """A book while it is drafted: each column's cells, and the keys that have been settled for it so far."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from loanforest.lending.drafting.evidence import Floats, Mask
-from loanforest.lending.drafting.vocabulary import phrase
+from loanforest.lending.drafting.vocabulary import label, phrase
 from loanforest.lending.errors import UserError
 from loanforest.lending.profile import MEANINGS, ROLES, Column, Known, Type, Use
 from loanforest.lending.readers import read_column
@@ -36,8 +37,23 @@ class Hints:
         return dict(sorted(pairs))
 
 
+class Reading:
+    """A column under one set of keys. Each distinct text is read once."""
+
+    def __init__(self, keys: dict[str, Any], typed: pl.Series, places: pl.Series) -> None:
+        self.keys, self.typed, self._places = keys, typed, places
+        floats = (typed.rank("dense") if typed.dtype == pl.String else typed).to_physical().cast(pl.Float64)
+        self.all_numbers: Floats = floats.drop_nulls().to_numpy()
+        self.numbers: Floats = floats.gather(places).to_numpy()
+        self.filled: Mask = ~np.isnan(self.numbers)
+
+    @cached_property
+    def months(self) -> Floats:
+        return (self.typed.dt.year() * 12 + self.typed.dt.month()).cast(pl.Float64).gather(self._places).to_numpy()
+
+
 class Field:
-    """One column. `cells` is the sample, and `texts` the distinct cells that stand for the whole file."""
+    """One column. `cells` is the sample, and `texts` the distinct cells, sorted, that stand for the whole file."""
 
     def __init__(self, name: str, cells: pl.Series, texts: pl.Series) -> None:
         self.name = self.key = name  # the key in the profile differs only where the heading cannot be one
@@ -54,12 +70,10 @@ class Field:
         self.currency = self.heading.currency
         self.ranks: Floats | None = None  # of grades
         self.strength: dict[str, float] = {}  # its AUC for each answer
+        self._reading: Reading | None = None
 
     def set(self, **keys: Any) -> None:
         self.keys |= keys
-        if not keys.keys().isdisjoint(_READING):
-            for cached in ("values", "numbers", "all_numbers", "filled", "months"):
-                self.__dict__.pop(cached, None)
 
     def retype(self, kind: Type, **keys: Any) -> None:
         if kind in (Type.CATEGORY, Type.TEXT):
@@ -103,39 +117,54 @@ class Field:
     def is_date(self) -> bool:
         return self.type in (Type.MONTH, Type.DATE)
 
-    def read(self, cells: pl.Series) -> pl.Series:
-        """As `load` will read them under the keys so far, but with null for a cell that it would refuse."""
-        keys = {key: self.keys[key] for key in _READING if key in self.keys}
-        column = Column(name="cells", role="term" if self.role == "term" else None, limits=None, **keys)
-        return read_column(column, cells, decimal_mark=self.mark, strict=False)
-
-    def unread(self, values: pl.Series) -> list[str]:
-        """The texts that say something, but have no place among these values."""
-        return [text for text in self.texts.filter(values.is_null()).head(1_000) if not is_blank(text)]
+    @property
+    def reading(self) -> Reading:
+        """Its values as `load` will read them under the keys so far. Kinds of number read alike, and so do dates."""
+        kind = Type.DATE if self.is_date else Type.NUMBER if self.type is Type.COUNT else self.type
+        keys = {key: self.keys[key] for key in _READING if key in self.keys} | {"type": kind}
+        if kind is Type.MONEY and not self.currency:
+            keys["type"] = Type.NUMBER
+        keys["role"] = "term" if self.role == "term" else None
+        if self._reading is None or self._reading.keys != keys:
+            column = Column(name="cells", limits=None, **keys)
+            typed = read_column(column, self.texts, decimal_mark=self.mark, strict=False)
+            self._reading = Reading(keys, typed, self._places)
+        return self._reading
 
     @cached_property
-    def values(self) -> pl.Series:
-        return self.read(self.cells)
+    def _places(self) -> pl.Series:
+        """Where each cell of the sample is among the texts."""
+        return self.cells.cast(pl.Enum(self.texts)).to_physical()
 
-    @cached_property
+    def unread(self, typed: pl.Series | None = None) -> list[str]:
+        """The texts that say something, but have no value."""
+        missing = (self.reading.typed if typed is None else typed).is_null()
+        return [text for text in self.texts.filter(missing).head(1_000) if not is_blank(text)]
+
+    def rows_with(self, code: float | str) -> Mask:
+        """The rows that hold one of its codes for "no value"."""
+        if isinstance(code, str):
+            return (self.cells.str.strip_chars() == code).fill_null(False).to_numpy()
+        uncoded = copy(self)
+        uncoded.keys = self.keys | {"unknown": []}
+        return uncoded.numbers == code
+
+    @property
     def filled(self) -> Mask:
-        return self.values.is_not_null().to_numpy()
+        return self.reading.filled
 
-    @cached_property
+    @property
     def numbers(self) -> Floats:
         """The sample as floats: dates in days, grades by rank, and other words in their alphabetical order."""
-        if self.ranks is not None:
-            return self.ranks
-        values = self.values.rank("dense") if self.values.dtype == pl.String else self.values
-        return values.to_physical().cast(pl.Float64).to_numpy()
+        return self.reading.numbers if self.ranks is None else self.ranks
 
-    @cached_property
+    @property
     def all_numbers(self) -> Floats:
-        return self.read(self.texts).drop_nulls().to_physical().cast(pl.Float64).to_numpy()
+        return self.reading.all_numbers
 
-    @cached_property
+    @property
     def months(self) -> Floats:
-        return (self.values.dt.year() * 12 + self.values.dt.month()).cast(pl.Float64).to_numpy()
+        return self.reading.months
 
     @property
     def highest(self) -> float:
@@ -151,10 +180,11 @@ class Field:
         if len(self.texts) > 2 * MAX_WORDS:
             return {}
         words = {text: category(text) for text in self.texts if not is_blank(text)}
-        usual = {word_key(text): words[text] for text, _ in self._counts if text in words}
-        return {text: usual.setdefault(word_key(text), word) for text, word in words.items()}
+        keys = {text: word_key(text) for text in words}
+        usual = {keys[text]: words[text] for text, _ in self._counts if text in words}
+        return {text: usual.setdefault(keys[text], word) for text, word in words.items()}
 
-    @property
+    @cached_property
     def _counts(self) -> list[tuple[str, int]]:
         """Commonest last."""
         return self.cells.rename("text").value_counts().sort("count", "text").rows()
@@ -167,6 +197,10 @@ class Field:
             if text in self._spellings:
                 words[self._spellings[text]] += count
         return words
+
+    def has_words(self, most: int) -> bool:
+        """Whether it has from one to so many. Quick where it has far more."""
+        return len(self.texts) <= 3 * most + 6 and 0 < len(self.words) <= most
 
     @cached_property
     def categories(self) -> pl.Series:
@@ -196,6 +230,17 @@ class Book:
         into.set(instead=[*into.keys.get("instead", []), other.name])
         other.folded = into
         other.decide(f"Read in place of {into.name} where it is filled in", use=Use.IGNORED)
+
+    def add_flag(self, source: Field, code: float | str) -> None:
+        """An input that reads the same heading again, and says whether it holds this code."""
+        shown = code if isinstance(code, str) else f"{code:.12g}"
+        flag = Field(self.free_name(f"{source.key} is {shown}"), source.cells, source.texts)
+        flag.in_every_file = source.in_every_file
+        inherited = {key: source.keys[key] for key in ("not_for",) if key in source.keys}
+        headings = [source.name, *source.keys.get("headings", [])]
+        flag.decide("One kind of no value, told from the others", type=Type.FLAG, true_for=[code], **inherited)
+        flag.set(label=f"{label(source.name)} is {shown}", known=source.known, headings=headings)
+        self.fields[flag.name] = flag
 
     def named(self, name: str) -> Field:
         alike = [field for field in self.fields.values() if plain(field.name) == plain(name)]

@@ -1,4 +1,4 @@
-"""Where more is plainly better or worse for the applicant, and the ratios that any underwriter would work out."""
+"""Where more is plainly better or worse for the applicant, and the inputs that are worked out from the columns."""
 
 import re
 from typing import Any
@@ -7,13 +7,14 @@ import numpy as np
 
 from loanforest.lending.drafting import evidence
 from loanforest.lending.drafting.book import Book, Field
-from loanforest.lending.drafting.evidence import Floats
+from loanforest.lending.drafting.evidence import Floats, Mask
 from loanforest.lending.profile import PAYMENT, Type
 
 # Income, debt ratios and scores keep their direction unless the data is far against it, as it is with a score of risk.
 # A mild slope the other way comes from who applies, and must not make a better applicant's answer worse.
 _FAR_AGAINST = 0.42
 _AGAINST = -1.5  # standard errors
+_MIN_FLAGGED = 50  # rows
 
 
 def set_directions(book: Book) -> None:
@@ -110,3 +111,22 @@ def derive(book: Book) -> None:
 
 def _add(book: Book, name: str, **keys: Any) -> None:
     book.derived[book.free_name(name)] = keys
+
+
+def flag_codes(book: Book) -> None:
+    """Kinds of "no value" may mean opposite things, such as "never late" and "no credit file". Each gets a flag.
+
+    The commonest needs none: it is the gap that remains.
+    """
+    flagged: list[Mask] = []
+    for field in book.inputs():
+        if not field.is_number or "unknown" not in field.keys:
+            continue
+        kinds = {code: field.rows_with(code) for code in field.keys["unknown"]}
+        empty = ~field.filled & ~np.any(list(kinds.values()), axis=0) & (field.in_every_file | book.loans)
+        codes = sorted(kinds, key=lambda code: -kinds[code].sum())
+        for code in codes if empty.sum() >= kinds[codes[0]].sum() else codes[1:]:
+            rows = kinds[code]
+            if rows.sum() >= _MIN_FLAGGED and all((rows ^ other).sum() > 0.1 * rows.sum() for other in flagged):
+                flagged.append(rows)
+                book.add_flag(field, code)

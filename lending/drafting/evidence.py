@@ -11,6 +11,7 @@ Mask = NDArray[np.bool_]
 
 MIN_ROWS = 20  # fewer rows are evidence of nothing
 _FOLDS = 5
+_ENOUGH = 3_000  # rows for a correlation
 
 
 def known(*columns: Floats) -> Mask:
@@ -79,9 +80,10 @@ def separation(values: Floats, answer: Floats, ordered: bool = True) -> float:
 
 def correlation(first: Floats, second: Floats) -> float:
     """Spearman's, or 0 where there is too little to go by."""
-    rows = known(first, second)
-    if rows.sum() < MIN_ROWS:
+    rows = np.flatnonzero(known(first, second))
+    if len(rows) < MIN_ROWS:
         return 0.0
+    rows = rows[:: len(rows) // _ENOUGH + 1]
     a, b = (_ranks(values[rows])[0] - 0.5 for values in (first, second))
     spread = np.sqrt((a * a).sum() * (b * b).sum())
     return float((a * b).sum() / spread) if spread > 1e-9 else 0.0

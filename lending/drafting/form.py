@@ -38,8 +38,8 @@ def choose_questions(book: Book) -> None:
     )
     others.sort(key=lambda field: -max(field.strength.values(), default=0) - 0.05 * ("more_is" in field.keys))
     for field in others:
-        distinct = not any(_alike(field, other) for other in asked)
-        if len(asked) + len(book.form) < _MIN_QUESTIONS and distinct and field.known is not Known.PRICING:
+        room = len(asked) + len(book.form) < _MIN_QUESTIONS
+        if room and field.known is not Known.PRICING and not any(_alike(field, other) for other in asked):
             asked.append(field)
     for field in asked:
         field.set(ask=True)

@@ -18,9 +18,9 @@ from loanforest.lending.drafting.vocabulary import phrase
 from loanforest.lending.profile import Column, Type, Use
 from loanforest.lending.readers import read_column
 from loanforest.lending.readers.currencies import currency_of
-from loanforest.lending.readers.dates import date_orders
+from loanforest.lending.readers.dates import TIME_OF_DAY, date_orders
 from loanforest.lending.readers.numbers import decimal_marks
-from loanforest.lending.readers.text import is_blank, word_key
+from loanforest.lending.readers.text import BLANKS, is_blank, word_key
 from loanforest.lending.readers.words import YES_NO
 
 MAX_ODD = 12  # texts that may be listed as "no value" in a column of numbers or dates
@@ -55,7 +55,7 @@ def _reads(field: Field, placeholders: Collection[str] = (), **keys: object) -> 
     """Keep these keys if the readers take every text, but for a few rare or wordy ones that then mean "no value"."""
     before = dict(field.keys)
     field.set(**keys)
-    odd = [text for text in field.unread(field.read(field.texts)) if text not in placeholders]
+    odd = [text for text in field.unread() if text not in placeholders]
     if len(odd) <= MAX_ODD:
         mistyped = field.cells.is_in([text for text in odd if re.search(r"\d", text)]).sum()
         if mistyped <= max(1, 0.01 * len(field.cells)) and field.cells.is_in(odd).sum() <= 3 * field.filled.sum():
@@ -63,7 +63,6 @@ def _reads(field: Field, placeholders: Collection[str] = (), **keys: object) -> 
                 field.set(unknown=sorted({text.strip() for text in (*odd, *placeholders)}))
             return True
     field.keys = before
-    field.set(type=field.type)
     return False
 
 
@@ -72,9 +71,9 @@ def _matching(field: Field, pattern: str) -> pl.Series:
 
 
 def _mostly(field: Field, pattern: str) -> bool:
-    found = len(_matching(field, pattern))
-    others = field.texts.filter(~field.texts.str.contains(pattern)).head(100)
-    return found > sum(not is_blank(text) for text in others)
+    texts = field.texts.gather_every(len(field.texts) // 200 + 1)
+    others = texts.filter(~texts.str.contains(pattern))
+    return len(texts) - len(others) > len(others) - others.str.to_lowercase().is_in(BLANKS).sum()
 
 
 def _decimal_mark(book: Book) -> None:
@@ -94,7 +93,7 @@ def _decimal_mark(book: Book) -> None:
 
 
 def _as_flag(field: Field) -> bool:
-    if [word.lower() for word in field.words] in (["f"], ["t"]):
+    if not field.has_words(2) or [word.lower() for word in field.words] in (["f"], ["t"]):
         return False
     return (
         0 < len(field.words) <= 2
@@ -108,7 +107,8 @@ def _as_date(field: Field) -> bool:
     if not (_mostly(field, _DATE) or (digits and _mostly(field, r"^\s*(19|20)\d\d[01]\d([0-3]\d)?(\.0)?\s*$"))):
         return False
     if field.cells.head(100).str.contains(":").any():  # each time of day would be a text of its own
-        field.texts = field.texts.str.replace(r"[T ]+\d\d?:\d\d.*", "").unique()
+        field.cells = field.cells.str.replace(TIME_OF_DAY, "")
+        field.texts = field.texts.str.replace(TIME_OF_DAY, "").unique().sort()
     orders = date_orders(field.texts)
     keys = {"date_format": min(orders)} if len(orders) == 1 else {}
     open_order = not orders and _mostly(field, r"^\s*\d\d?[-/.]\d\d?[-/.]\d")
@@ -154,7 +154,6 @@ def _as_number(field: Field) -> bool:
     ranges = "low" if field.heading.has("score") or periods else "middle"
     if not _reads(field, **keys, ranges=ranges) or field.keys.get("unknown") == exact.get("unknown", ...):
         field.keys = exact
-        field.set(type=field.type)
     return field.is_number
 
 
@@ -265,11 +264,11 @@ def widen_flags(book: Book) -> None:
 def allow_for_odd_cells(book: Book) -> None:
     """With its role and the book's currency, a column takes less: no negative amount, no date of issue in 1900."""
     for field in book.fields.values():
-        if not field.is_stored or not (field.is_date or field.is_number):
+        if not field.is_stored or not (field.role or field.currency) or not (field.is_date or field.is_number):
             continue
         column, currency = Column(name="cells", **field.keys), book.keys.get("currency")
         refused = field.unread(read_column(column, field.texts, currency, field.mark, strict=False))
-        odd = sorted({text.strip() for text in refused} - set(field.unread(field.read(field.texts))))
+        odd = sorted({text.strip() for text in refused} - set(field.unread()))
         if len(odd) > MAX_ODD:
             book.check(field, f"`load` will refuse cells such as {odd[0]!r}. Correct them, or this column's keys")
         elif odd:

@@ -31,7 +31,6 @@ def settle_grades(book: Book) -> None:
     book.state("grades", order, f"best first, {basis}")
     grade.reason += f": {', '.join(order if len(order) < 9 else [*order[:3], '...', order[-1]])} ({basis})"
     grade.ranks = cells.replace_strict(order, range(len(order)), default=None).cast(float).to_numpy()
-    grade.set(type=Type.CATEGORY)
     for other in others:
         if not other.decided and other.type is Type.CATEGORY and (groups := _groups(grade, other, order)):
             book.state("grade_groups", groups, "for tables")

@@ -36,7 +36,11 @@ def protect(book: Book) -> None:
 
 
 def _place(field: Field) -> str | None:
-    codes = len(field.words) >= 12 and all(len(word) == 2 and word.isalpha() and word.isupper() for word in field.words)
+    codes = (
+        field.type is Type.CATEGORY
+        and len(field.words) >= 12
+        and all(len(word) == 2 and word.isalpha() and word.isupper() for word in field.words)
+    )
     if codes or (field.heading.has("state") and field.type is Type.CATEGORY and len(field.words) >= 12):
         return "place"
     return None if field.heading.has("value", "price") else field.heading.first_of("places")
@@ -74,11 +78,11 @@ def screen(book: Book) -> None:
 def _useless(book: Book, field: Field) -> str | None:
     heading, distinct, rows = field.heading, field.cells.drop_nulls().n_unique(), int(field.filled.sum())
     varied = distinct > 30 or distinct > 0.5 * rows
-    if len(field.words) == 1 and (field.filled[book.loans].all() or "0" in field.words) and not field.is_date:
+    if field.has_words(1) and (field.filled[book.loans].all() or "0" in field.words) and not field.is_date:
         return "The same in every row"
     if heading.means("currency"):
         return "The currency"
-    if heading.means("sampling") or (field.words and set(map(plain, field.words)) <= _SPLITS):
+    if heading.means("sampling") or (field.has_words(4) and set(map(plain, field.words)) <= _SPLITS):
         return "It says how the file was sampled, and nothing about the applicant"
     if heading.means("row_number") and field.whole and distinct > 0.9 * rows:
         return "A row number"

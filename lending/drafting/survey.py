@@ -32,14 +32,15 @@ class Survey:
         return Survey(sample, texts)
 
 
-def _telling(cells: pl.Expr, all_of_them: bool) -> pl.Expr:
-    if all_of_them:
-        return cells.unique().drop_nulls().implode()
+def _telling(cells: pl.Series) -> pl.Series:
+    """Of a column with many texts: its extremes, a fraction if it has one, and the texts that are no number or date."""
     numbers = cells.cast(pl.Float64, strict=False)
-    places = pl.concat([numbers.arg_min(), numbers.arg_max(), (numbers != numbers.floor()).arg_max()])
-    others = cells.filter(numbers.is_null()).drop_nulls()
-    odd = others.filter(~others.str.contains(_NUMBER_OR_DATE)).head(MAX_ODD).unique()
-    return pl.concat([cells.gather(places), odd]).drop_nulls().implode()
+    places = (numbers.arg_min(), numbers.arg_max(), (numbers != numbers.floor()).arg_max())
+    found = cells.gather([place or 0 for place in places])
+    if numbers.null_count() == cells.null_count():
+        return found
+    others = cells.filter(numbers.is_null())
+    return _distinct(found, others.filter(~others.str.contains(_NUMBER_OR_DATE)).head(MAX_ODD))
 
 
 def _distinct(*parts: pl.Series) -> pl.Series:
@@ -51,17 +52,22 @@ def survey(batches: Iterable[pl.DataFrame]) -> Survey:
     kept: list[pl.DataFrame] = []
     draws, threshold = np.empty(0), 1.0  # the sample is the rows with the smallest random draws
     texts: dict[str, pl.Series] = {}
-    for batch in batches:
+    few: list[bool] = []
+    for batch in filter(len, batches):
         texts = texts or dict.fromkeys(batch.columns, pl.Series(dtype=pl.String))
         batch.columns = list(map(str, range(batch.width)))
+        few = few or list(batch.head(4 * MAX_DISTINCT).select(pl.all().n_unique() <= MAX_DISTINCT).row(0))
         drawn = rng.random(len(batch))
+        if len(draws) + (drawn <= threshold).sum() > SAMPLE_ROWS:
+            threshold = np.partition(np.concatenate([draws, drawn]), SAMPLE_ROWS - 1)[SAMPLE_ROWS - 1]
+            kept, draws = [pl.concat(kept).filter(draws <= threshold)] if kept else [], draws[draws <= threshold]
         kept.append(batch.filter(drawn <= threshold))
         draws = np.concatenate([draws, drawn[drawn <= threshold]])
-        if len(draws) > SAMPLE_ROWS:
-            threshold = np.partition(draws, SAMPLE_ROWS - 1)[SAMPLE_ROWS - 1]
-            kept, draws = [pl.concat(kept).filter(draws <= threshold)], draws[draws <= threshold]
-        found = batch.select(_telling(pl.nth(at), len(seen) <= MAX_DISTINCT) for at, seen in enumerate(texts.values()))
-        texts = {name: _distinct(texts[name], new[0]) for name, new in zip(texts, found, strict=True)}
+        found = (
+            cells.unique() if all_of_them else _telling(cells) for cells, all_of_them in zip(batch, few, strict=True)
+        )
+        texts = {name: _distinct(texts[name], new) for name, new in zip(texts, found, strict=True)}
+        few = [was and len(seen) <= MAX_DISTINCT for was, seen in zip(few, texts.values(), strict=True)]
     sample = dict(zip(texts, pl.concat(kept, rechunk=True) if kept else (), strict=True))
     return Survey(sample, {name: _distinct(texts[name], sample[name]).sort() for name in texts})
 

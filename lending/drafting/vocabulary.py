@@ -95,7 +95,7 @@ def _compound(token: str) -> tuple[str, ...] | None:
         return whole
     for cut in range(len(token) - 2, 2, -1):
         head, rest = _look_up(token[:cut]), token[cut:]
-        if head and (len(rest) > 2 or rest in ("id", "nr", "no", "dt")) and (tail := _compound(rest)):
+        if head and (len(rest) > 2 or rest in ("id", "nr", "no", "dt")) and (tail := _compound(rest)) is not None:
             return head + tail
     return None
 
@@ -114,6 +114,12 @@ def _plain_words(tokens: list[str]) -> list[str]:
     return words
 
 
+@lru_cache(maxsize=65_536)
+def _rank(words: frozenset[str], tags: frozenset[str], table: str, concept: str) -> int | None:
+    tries = product((words, words - tags) if tags else (words,), _concepts()[table][concept])
+    return next((rank for rank, (each, pattern) in enumerate(tries) if pattern.fits(each)), None)
+
+
 @dataclass(frozen=True)
 class Phrase:
     """A heading, or a cell's text."""
@@ -128,8 +134,7 @@ class Phrase:
 
     def rank(self, concept: str, table: str = "concepts") -> int | None:
         """How well it fits: 0 is best, and None is not at all."""
-        tries = product((self.words, self.words - self.tags), _concepts()[table][concept])
-        return next((rank for rank, (words, pattern) in enumerate(tries) if pattern.fits(words)), None)
+        return _rank(self.words, self.tags, table, concept)
 
     def means(self, concept: str, table: str = "concepts") -> bool:
         return self.rank(concept, table) is not None

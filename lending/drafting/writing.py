@@ -89,8 +89,8 @@ def _keys(field: Field) -> dict[str, Any]:
         "label": "Credit limit" if limit else _LABELS.get(field.role or "") or label(one_line(field.name)),
         **field.keys,
     }
-    if field.role:
-        keys = {key: value for key, value in keys.items() if ROLES[field.role]._asdict().get(key) != value}
+    assumed = ROLES[field.role]._asdict() if field.role else {"known": Known.APPLICATION}
+    keys = {key: value for key, value in keys.items() if assumed.get(key) != value}
     order = [*_FIRST_KEYS, *(key for key in Column.model_fields if key not in (*_FIRST_KEYS, "why")), "why"]
     return {key: keys[key] for key in sorted(keys, key=order.index)}
 

@@ -160,6 +160,18 @@ def test_placeholders_that_load_would_refuse_are_read_as_no_value(tmp_path):
         assert (profile.roles[role].name, read[name].null_count()) == (name, made.loans()[name].null_count())
 
 
+def test_kinds_of_no_value_are_told_apart(tmp_path):
+    months = among(*range(0, 60, 3), *[-7] * 12, *[-9] * 8)
+    book = small(
+        months_since_delinquency=months, accounts=[-9 if m == -9 else abs(m) % 7 for m in months], bad=among(0, 1)
+    )
+    profile = drafted(tmp_path, book).profile
+    assert profile.columns["months_since_delinquency"].unknown == (-9, -7)
+    assert [name for name, column in profile.columns.items() if column.true_for] == ["months_since_delinquency is -9"]
+    read = read_for_scoring(profile, tmp_path / "book0.csv")
+    assert read["months_since_delinquency is -9"].to_list() == [month == -9 for month in months]
+
+
 def test_cells_outside_the_sample_are_allowed_for(tmp_path, monkeypatch):
     monkeypatch.setattr(survey, "SAMPLE_ROWS", 300)
     monkeypatch.setattr(survey, "MAX_DISTINCT", 50)
