@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import best_time, duration, isolated, machine, markdown
 from benchmarks.loading import ENGINES, empty_database, loanforest, sample
-from tests.postgres import Cluster, running_cluster
+from tests.fixtures.postgres import Cluster, running_cluster
 
 FULL = {"loans": 2_260_000, "rejections": 27_600_000}
 PAGES = ("/data", "/models/grade", "/invest/example")

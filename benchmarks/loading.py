@@ -18,7 +18,7 @@ from pathlib import Path
 import psycopg2
 
 from benchmarks.harness import duration, isolated, machine, markdown
-from tests.postgres import Cluster, running_cluster
+from tests.fixtures.postgres import Cluster, running_cluster
 
 ENGINES = ("PostgreSQL", "SQLite")
 COMPARED = {"loans": 200_000, "rejections": 2_000_000}
@@ -54,14 +54,14 @@ def with_pandas(path: Path, environment: dict[str, str], same_columns: bool) -> 
     import pandas as pd
     import sqlalchemy
 
-    from loanforest.lending.readers.layouts import column_named
+    from loanforest.lending.lendingclub import LENDING_CLUB
+    from loanforest.lending.readers.reader import headings_of
 
+    columns = headings_of(LENDING_CLUB).knows if same_columns else None
     url = environment["DATABASE_URL"].replace("://", "+psycopg2://", 1)
     database = sqlalchemy.create_engine(url) if url else None
     start = time.perf_counter()
-    frame = pd.read_csv(
-        path, low_memory=False, usecols=(lambda name: bool(column_named(name))) if same_columns else None
-    )
+    frame = pd.read_csv(path, low_memory=False, usecols=columns)
     if database:
         frame.to_sql("rows", database, index=False, chunksize=10_000)
     else:

@@ -71,8 +71,8 @@ def differences(left: pl.DataFrame, right: pl.DataFrame, aliases: Iterable[str])
     """In how many of these columns each pair of rows differs. A gap differs from nothing."""
     counts = np.zeros(len(left), np.int16)
     for alias in aliases:
-        if (differs := left[alias] != right[alias]).any():
-            counts += differs.fill_null(False).to_numpy()
+        if not left[alias].equals(right[alias]):
+            counts += (left[alias] != right[alias]).fill_null(False).to_numpy()
     return counts
 
 

@@ -40,9 +40,10 @@ def partitions(merger: Merger, months: set[Month] | None, folder: Path) -> Itera
                     pieces[group].append(partial(_read, original, part, [m for m in places if places[m] == group]))
 
     for group, whole in sorted(pieces.items()):
-        count = ceil(sum(sizes[month] for month in wanted if groups[month] == group) / max_rows)
+        grouped = {month for month in wanted if groups[month] == group}
+        count = ceil(sum(sizes[month] for month in grouped) / max_rows)
         parts = {0: whole}
-        if count > 1 and (key := _key(merger, whole)) is not None:
+        if count > 1 and (key := _key(merger, grouped, whole)) is not None:
             parts = defaultdict(list)
             for piece in whole:
                 _deal(piece(), key % count, parts, folder)
@@ -78,15 +79,14 @@ def _read_dealt(path: Path) -> pl.DataFrame:
     return pl.read_ipc(path.read_bytes())
 
 
-def _key(merger: Merger, pieces: list[Piece]) -> pl.Expr | None:
+def _key(merger: Merger, months: set[Month], pieces: list[Piece]) -> pl.Expr | None:
     """A hash that is equal for any two rows that could match: of their ids, or of the fixed columns without gaps."""
-    with_gaps, sources = set(), set()
-    for rows in (piece() for piece in pieces):
-        with_gaps.update(column.name for column in rows if column.has_nulls())
-        sources.add(rows[SOURCE][0])
-    name = merger.dataset.name("id")
-    if name and name not in with_gaps and all(sources.isdisjoint(merger.renumbered.get(one, ())) for one in sources):
-        return pl.col(name).hash()
+    files = {original.source.id: original for original in merger.originals if months & original.months.keys()}
+    are_related = all(files.keys().isdisjoint(merger.renumbered.get(source_id, ())) for source_id in files)
+    identifier = merger.dataset.role("id")
+    if are_related and not any(file.select(identifier.has_nulls()).to_series().any() for file in files.values()):
+        return identifier.hash()
+    with_gaps = {column.name for piece in pieces for column in piece() if column.has_nulls()}
     comparer = Comparer(merger.dataset)
     complete = comparer.aliases(set(merger.dataset.fixed) - with_gaps)
     return pl.struct(comparer.facts_of(complete)).hash() if complete else None
