@@ -1,5 +1,6 @@
 """Cells to typed columns. A cell is read correctly, or refused with its line, column and text."""
 
+import re
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
@@ -226,12 +227,28 @@ class Converter:
         declared = self.profile.decimal_mark
         # In a file with commas between its cells, a decimal comma would have shown itself.
         usual = {self.cells.usual_mark or declared, declared or self.cells.usual_mark}
-        return {place: _only(proved[place] or everywhere or usual) for place in texts}
+        borrowed = _only(everywhere or usual)
+        return {
+            place: _only(proved[place]) if proved[place] else _mark_of(samples[str(place)][0], borrowed, declared)
+            for place in texts
+        }
 
     @cached_property
     def _orders(self) -> dict[int, set[str]]:
         texts = {} if self.request else self._texts_of("is_date")
         return {place: self.date_orders(cells.drop_nulls().unique()) for place, cells in texts.items()}
+
+
+def _mark_of(unproved: pl.Series, borrowed: str | None, declared: str | None) -> str | None:
+    """`$25,000` and `25,000-49,999` are text, which a program that changes a file's decimal mark leaves as it is."""
+    text = "\n".join(unproved)
+    if (
+        borrowed == declared
+        or not re.search(rf"\d\{borrowed or '.'}\d", text)
+        or not re.search(r"[^\d\s.,%-]|\d-", text)
+    ):
+        return borrowed
+    return declared if declared and borrowed else None
 
 
 def _has_times(cells: pl.Series) -> bool:

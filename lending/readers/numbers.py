@@ -110,16 +110,16 @@ def _single(text: str, part: str, notation: Notation) -> float:
 
 def _bounds(text: str, bare: str, notation: Notation) -> tuple[float, float] | None:
     """An open range begins at 0, or ends where it begins."""
-    read = or_none(lambda part: _single(text, part, notation))
-    low = high = None
+    read = partial(_single, text, notation=notation)
     if found := _BELOW.fullmatch(bare):
-        high = read(found[1])
-        low = min(high or 0, 0)
+        low, high = min(read(found[1]), 0), read(found[1])
     elif found := _ABOVE.fullmatch(bare):
         low = high = read("".join(found.groups("")))
     elif found := _BETWEEN.fullmatch(bare):
         low, high = read(found[1] + (found[2].strip() or found[4])), read(found[3] + found[4])
-    return None if low is None or high is None or low > high else (low, high)
+    else:
+        return None
+    return (low, high) if low <= high else None
 
 
 def parse_number(text: str, notation: Notation) -> float | None:

@@ -151,3 +151,12 @@ def test_a_small_value_alone_in_its_batch_or_among_joint_figures_raises_no_doubt
         30,
         0.4,
     ]
+
+
+@pytest.mark.parametrize("cell", ["$25,000", "25,000-49,999"])
+def test_text_that_kept_its_marks_in_a_file_saved_with_decimal_commas(cell):
+    columns, content = {"a": {"type": "money", "ranges": "low"}, "b": {}}, f"a;b\n{cell};0,5\n"
+    assert read(content, lender(columns, currency="USD", decimal_mark=".")).row(0) == (25000, 0.5)
+    assert read("a;b\n25.000 €;0,5\n", lender(columns, decimal_mark=".")).row(0) == (25000, 0.5)
+    with pytest.raises(UserError, match="thousands separator"):
+        read(content, lender(columns, currency="USD"))
