@@ -1,6 +1,6 @@
 import pytest
 
-from loanforest.app.alternatives import MOST_POINTS, chart_tables
+from loanforest.app.alternatives import MAX_POINTS, chart_tables
 from loanforest.lending import tasks
 from loanforest.lending.reporting import reports
 from loanforest.lending.reporting.charts import Chart, Table, band, series, word_columns
@@ -51,6 +51,6 @@ def test_a_charts_tables_keep_both_ends_of_a_long_curve():
     ]
     chart = Chart(title="", x_label="Month", y_label="Lost", x_format="integer", y_format="percent", series=lines)
     curves, marker = chart_tables(chart)
-    assert curves["columns"] == ["Month", "Mean", "Band"] and len(curves["rows"]) == MOST_POINTS
+    assert curves["columns"] == ["Month", "Mean", "Band"] and len(curves["rows"]) == MAX_POINTS
     assert curves["rows"][0][:2] == ["0", "0.0%"] and curves["rows"][-1] == ["60", "60.0%", "10.0% to 90.0%"]
     assert marker["rows"] == [["12", ""]]
