@@ -74,7 +74,7 @@ def _threshold(edge: float, worked_out: bool) -> float:
 
 
 def _derived(encoder: Encoder, name: str) -> str:
-    profile, floors = encoder.profile, encoder._floors.get(name, {})
+    profile, floors = encoder.profile, encoder.floors.get(name, {})
 
     def column(read: str) -> str:
         if read == PAYMENT:

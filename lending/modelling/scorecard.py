@@ -21,9 +21,9 @@ BASE_POINTS, BASE_ODDS, POINTS_TO_DOUBLE = 600, 50, 20
 FACTOR = POINTS_TO_DOUBLE / math.log(2)
 EVEN_ODDS = BASE_POINTS - FACTOR * math.log(BASE_ODDS)
 
-FINE_BINS, MAX_BINS = 32, 7
-MIN_GAIN = 2.0  # the chi-square that keeps two neighbours apart
-RIDGE = 10.0
+FINE_BINS, MAX_BINS = 32, 8
+MIN_GAIN = 0.25  # the chi-square that keeps two neighbours apart; low, as the ridge has shrunk them already
+RIDGE = 5.0
 ROUNDS = 8
 MAX_ROWS = 300_000
 

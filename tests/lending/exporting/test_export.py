@@ -93,7 +93,7 @@ def test_the_query_gives_predicts_scores_and_the_table_its_points(run, database,
     table = pl.read_csv(io.StringIO(run("export", "quality", "--format", "csv").stdout))
     main = table.filter(card="main")
     assert {"burden", "per_account", "grade", "owner", "score"} <= set(main["input"])
-    assert main.group_by("input").len()["len"].max() <= 8 and not table["bin"].str.starts_with("=").any()
+    assert main.group_by("input").len()["len"].max() <= 9 and not table["bin"].str.starts_with("=").any()
     assert not {"grade", "rate", "burden"} & set(table.filter(card="before pricing")["input"])
     for (name,), part in main.filter(~pl.col("bin").str.starts_with("blank")).group_by("input"):
         signs = set(part["points"].diff().sign().drop_nulls())
