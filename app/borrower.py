@@ -56,6 +56,7 @@ def _render(estimator: Estimator, **context: Any) -> str:
         words=partial(wording.value_words, profile),
         entry=partial(applicants.number_entry, profile),
         offer=partial(price.offer, estimator, {}),
+        number_words=wording.number_words,
         in_sentence=wording.in_sentence,
         guess_field=applicants.guess_field,
         option_entry=applicants.option_entry,

@@ -84,6 +84,8 @@ class NumberCell(Cell):
         self.factor, self.typed = unit_factor(column), Number.of(column)
         low, high = (float(f"{end / self.factor:.15g}") for end in (self.typed.low, self.typed.high))
         self.sent = replace(self.typed, low=low, high=high, kind=column.type if self.factor == 1 else "number")
+        if column.role == "rate" and low > 0:  # the lower limit is there to catch fractions, not interest-free loans
+            self.words += [0, "0"]
         self.codes = [code for code in column.unknown if isinstance(code, float)]
 
     def check(self, value: Any) -> Any:

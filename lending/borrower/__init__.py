@@ -26,13 +26,14 @@ def answer(estimator: Estimator, applicant: Applicant) -> Answer | NoEstimate:
     if refusal := _no_estimate(estimator, values, chance):
         return refusal
     note = _why_no_price(estimator, values)
+    steps, grid = advice.advise(estimator, applicant.values)
     return Answer(
         chance=chance,
         price=price.quote(estimator, values) if estimator.grade and not note else None,
         price_note=note,
         reasons=reasons.explain(estimator, applicant),
-        steps=advice.steps(estimator, applicant.values),
-        grid=advice.grid(estimator, applicant.values),
+        steps=steps,
+        grid=grid,
     )
 
 
@@ -71,11 +72,14 @@ def _no_estimate(estimator: Estimator, values: Values, chance: Chance | None) ->
     if amount is not None:
         low, high = estimator.seen(profile.roles["amount"].name) or (0, math.inf)
         nearest = min(max(amount, low), high)
-        if nearest > most:
-            step = advice.round_step(most / 50)
-            nearest = most // step * step
+        nearest = _rounded_down(most) if nearest > most else nearest
         nearest = nearest if nearest >= max(low, 1) and nearest != amount else None
     return NoEstimate(causes, too_large, nearest)
+
+
+def _rounded_down(amount: float) -> float:
+    step = advice.round_step(amount / 50)
+    return amount // step * step
 
 
 def _beyond_income(estimator: Estimator, values: Values) -> str:
@@ -87,7 +91,7 @@ def _beyond_income(estimator: Estimator, values: Values) -> str:
     return (
         f"{money(amount, profile.currency)} is {share} your {'yearly ' * bool(per)}income. Next to none of the loans "
         f"that were made were so large against the borrower's income: on yours, the limit would be about "
-        f"{money(estimator.max_amount(values), profile.currency)}."
+        f"{money(_rounded_down(estimator.max_amount(values)), profile.currency)}."
     )
 
 

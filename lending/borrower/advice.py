@@ -1,4 +1,4 @@
-"""What would help. Only answers with a declared direction are changed, so a larger change never does less."""
+"""What would help. Only the amount, and answers with a declared direction, are changed."""
 
 import math
 from itertools import combinations
@@ -13,73 +13,85 @@ from loanforest.lending.profile import Column, Type
 MIN_GAIN = 0.01
 SHARE_OF_GAIN = 0.7  # advise the smallest change that brings this much of what the largest would
 MAX_STEPS = 3
+MIN_SHARE_OF_BEST = 0.2  # a step that gains less than this share of what the best one does is not shown
 MAX_OPTIONS = 40  # round figures tried for one answer
-GRID_ROWS, GRID_COLUMNS = 6, 5
+MAX_PAIRED = 6  # answers that are also tried two at a time
+GRID_SIZE = (5, 6)  # across and down
 
 Options = dict[str, np.ndarray]  # for each answer, other values, from the smallest change to the largest
 
 
-def steps(estimator: Estimator, values: Values) -> list[Step]:
-    # Nobody can choose their income, and advice to raise it reads as advice to overstate it.
-    movable = [column for column in _directed(estimator, values) if column.role != "income"]
+def advise(estimator: Estimator, values: Values) -> tuple[list[Step], Grid | None]:
+    """The steps, the most helpful first, and the grid. Nearly all that they try is scored in one call."""
+    movable = _movable(estimator, values)
     options = {c.name: found for c in movable if len(found := _options(estimator, c, values[c.name]))}
-    if not options:
-        return []
-    now, *largest = _try(estimator, values, [{}, *({name: each[-1]} for name, each in options.items())])
-    ranked = sorted(zip(options, largest, strict=True), key=lambda pair: -pair[1])
-    found = [
-        _step(estimator, *_smallest(estimator, values, name, options[name], _goal(now, best)))
-        for name, best in ranked[:MAX_STEPS]
-        if best >= now + MIN_GAIN
+    if not movable:
+        return [], None
+    pairs = [{name: options[name][-1:] for name in pair} for pair in combinations(list(options)[:MAX_PAIRED], 2)]
+    axes = _axes(estimator, values, movable)
+    cells = dict(zip(axes, (each.ravel() for each in np.meshgrid(*axes.values())), strict=True))
+    own = {movable[0].name: np.array([values[movable[0].name]])}
+    trials = [own, cells, *({name: figures} for name, figures in options.items()), *pairs]
+    (now,), chances, *merits = _merits(estimator, values, trials)
+
+    steps = [
+        _step(estimator, *_smallest(name, figures, each, _goal(now, each.max())))
+        for (name, figures), each in zip(options.items(), merits, strict=False)
+        if each.max() >= now + MIN_GAIN
     ]
-    found += _joint_step(estimator, values, {name: options[name] for name, _ in ranked[:6]}, now, ranked[0][1])
-    return sorted(found, key=lambda step: -step.merit)[:MAX_STEPS]
+    if pairs:
+        single, joint = np.concatenate(merits[: len(options)]).max(), np.concatenate(merits[len(options) :])
+        if joint.max() - now >= max(MIN_GAIN, 3 * (single - now)):
+            pair = {name: options[name] for name in pairs[joint.argmax()]}
+            steps.append(_joint_step(estimator, values, pair, now, joint.max()))
+    steps.sort(key=lambda step: -step.merit)
+    steps = [step for step in steps[:MAX_STEPS] if step.merit - now >= MIN_SHARE_OF_BEST * (steps[0].merit - now)]
+    if not axes:
+        return steps, None
+    (across, columns), (down, rows) = axes.items()
+    return steps, Grid(down, rows, across, columns, chances.reshape(len(rows), -1).tolist())
 
 
-def _joint_step(estimator: Estimator, values: Values, options: Options, now: float, best_single: float) -> list[Step]:
+def _merits(estimator: Estimator, values: Values, trials: list[Options]) -> list[np.ndarray]:
+    """For each trial, the merit of every row of its arrays, with the other answers as they are."""
+    ends = np.cumsum([max(map(len, trial.values()), default=0) for trial in trials]).tolist()
+    changed = {name: np.full(ends[-1], values[name], float) for name in set().union(*trials)}
+    for trial, end in zip(trials, ends, strict=True):
+        for name, figures in trial.items():
+            changed[name][end - len(figures) : end] = figures
+    merits = estimator.merit({**values, **changed})
+    return [merits[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def _joint_step(estimator: Estimator, values: Values, pair: Options, now: float, best: float) -> Step:
     """With two obstacles, such as a low score and much debt, neither change does much until the other is made."""
-    pairs = [{name: options[name][-1] for name in pair} for pair in combinations(options, 2)]
-    if not pairs:
-        return []
-    merits = _try(estimator, values, pairs)
-    best, changes = merits.max(), pairs[merits.argmax()]
-    if best - now < max(MIN_GAIN, 3 * (best_single - now)):
-        return []
+    changes, goal = {name: float(figures[-1]) for name, figures in pair.items()}, _goal(now, best)
+    first, second = pair
     # Ease the first only half way at first, or it would take all the slack and leave the second at its extreme.
-    first, second = changes
-    goal = _goal(now, best)
     for name, aim in ((first, (goal + best) / 2), (second, goal), (first, goal)):
-        eased, merit = _smallest(estimator, {**values, **changes}, name, options[name], aim)
+        eased, merit = _smallest(name, pair[name], estimator.merit({**values, **changes, name: pair[name]}), aim)
         changes |= eased
-    return [_step(estimator, changes, merit)]
+    return _step(estimator, changes, merit)
 
 
 def _goal(now: float, best: float) -> float:
-    return min(now + max(MIN_GAIN, SHARE_OF_GAIN * (best - now)), best)
+    return now + max(MIN_GAIN, SHARE_OF_GAIN * (best - now))
 
 
-def _smallest(
-    estimator: Estimator, values: Values, name: str, options: np.ndarray, goal: float
-) -> tuple[dict[str, float], float]:
-    merits = estimator.merit({**values, name: options})
+def _smallest(name: str, figures: np.ndarray, merits: np.ndarray, goal: float) -> tuple[dict[str, float], float]:
     first = np.argmax(merits >= min(goal, merits.max()))
-    return {name: float(options[first])}, float(merits[first])
+    return {name: float(figures[first])}, float(merits[first])
 
 
-def _try(estimator: Estimator, values: Values, trials: list[dict[str, float]]) -> np.ndarray:
-    names = {name for trial in trials for name in trial}
-    changed = {name: np.array([trial.get(name, values[name]) for trial in trials], dtype=float) for name in names}
-    return estimator.merit({**values, **changed})
+def _movable(estimator: Estimator, values: Values) -> list[Column]:
+    """The numbers given that the lead model reads: the amount, the score, then the others that have a direction.
 
-
-def _directed(estimator: Estimator, values: Values) -> list[Column]:
-    """The numbers given that the lead model reads and has a direction for: the amount, the score, then the others."""
+    Not the income: nobody can choose it, and advice to raise it reads as advice to overstate it.
+    """
     read = estimator.sources(estimator.lead.columns)
-    columns = [
-        each.column for name, each in estimator.questions.items() if name in read and values.get(name) is not None
-    ]
-    found = [column for column in columns if column.is_number and column.more_is]
-    return sorted(found, key=lambda column: (column.role != "amount", column.role != "score", column.role == "income"))
+    given = (each.column for name, each in estimator.questions.items() if name in read and values.get(name) is not None)
+    found = [c for c in given if c.is_number and c.role != "income" and (c.more_is or c.role == "amount")]
+    return sorted(found, key=lambda column: (column.role != "amount", column.role != "score"))
 
 
 def _options(estimator: Estimator, column: Column, own: float) -> np.ndarray:
@@ -119,23 +131,21 @@ def _step(estimator: Estimator, changes: dict[str, float], merit: float) -> Step
         column, figure = estimator.profile.columns[name], value_words(estimator.profile, name, value)
         if column.role == "amount":
             return f"ask for {figure} instead"
-        return f"bring your {in_sentence(column.label)} {'up' if column.more_is == 'better' else 'down'} to {figure}"
+        if column.more_is == "worse":
+            return f"bring your {in_sentence(column.label)} down to {figure}"
+        if column.role == "score":
+            return f"raise your {in_sentence(column.label)} to {figure}"
+        return f"{in_sentence(column.label)} at {figure} instead"
 
     text = ", and ".join(words(name, value) for name, value in changes.items())
     return Step(changes, text[0].upper() + text[1:], merit)
 
 
-def grid(estimator: Estimator, values: Values) -> Grid | None:
-    directed = _directed(estimator, values)
-    if len(directed) < 2 or estimator.chance is None:
-        return None
-    across, down = directed[:2]
-    if down.role == "income":  # another income would move the largest amount that can be estimated
-        return None
-    columns, rows = _axis(estimator, across, values, GRID_COLUMNS), _axis(estimator, down, values, GRID_ROWS)
-    cells = {across.name: np.tile(columns, len(rows)), down.name: np.repeat(rows, len(columns))}
-    chances = estimator.merit({**values, **cells}).reshape(len(rows), -1)
-    return Grid(down.name, rows, across.name, columns, chances.tolist())
+def _axes(estimator: Estimator, values: Values, movable: list[Column]) -> dict[str, list[float]]:
+    """The grid's values across, then down. There is no grid without a chance and two answers to vary."""
+    if len(movable) < 2 or estimator.chance is None:
+        return {}
+    return {c.name: _axis(estimator, c, values, count) for c, count in zip(movable, GRID_SIZE, strict=False)}
 
 
 def _axis(estimator: Estimator, column: Column, values: Values, count: int) -> list[float]:

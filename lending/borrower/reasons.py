@@ -6,12 +6,12 @@ from loanforest.lending.borrower.wording import value_words
 from loanforest.lending.modelling import features
 
 MAX_REASONS = 4
-MIN_SHARE = 0.03  # of the weightiest reason
+MIN_SHARE = 0.01  # of the weightiest reason
 
 
 def explain(estimator: Estimator, applicant: Applicant) -> list[Reason]:
     model, profile, values = estimator.lead, estimator.profile, estimator.complete(applicant.values)
-    sign, peer = (1, "applicant") if model.task == "approval" else (-1, "borrower")
+    sign = 1 if model.task == "approval" else -1
     own = model.input_values(values)
     gains = {name: sign * change for name, change in model.contributions(values).items() if change}
     reasons = []
@@ -28,6 +28,6 @@ def explain(estimator: Estimator, applicant: Applicant) -> list[Reason]:
         if applicant.guessed.intersection(estimator.sources(columns)):
             yours = f"about {yours}, going by your description"
         fact = f"{profile.variable(name).label}: {yours}."
-        context = "" if model.typical[name] is None else f"For a typical {peer}: {typical}."
+        context = "" if model.typical[name] is None else f"For a typical borrower: {typical}."
         reasons.append(Reason(name, gains[name] > 0, fact, context))
     return reasons

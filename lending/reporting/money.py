@@ -10,11 +10,12 @@ def money(value: float, currency: str | None, places: int | None = 0) -> str:
     return _format(round(float(value), places) + 0.0, currency, places).replace("-", "−")
 
 
-def brief_money(value: float, currency: str | None) -> str:
-    """Such as "$471.7M", for a million or more."""
+@lru_cache(maxsize=256)
+def brief_money(value: float, currency: str | None, least: float = 1e6) -> str:
+    """Such as "$471.7M", from `least` on."""
     from babel.numbers import format_compact_currency, format_compact_decimal
 
-    if abs(value) < 1e6:
+    if abs(value) < least:
         return money(value, currency)
     if currency is None:
         return format_compact_decimal(value, locale="en", fraction_digits=1)
