@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -54,6 +54,26 @@ def typical_entries(estimator: Estimator) -> dict[str, str]:
     return {name: entry(name, question) for name, question in estimator.questions.items()}
 
 
+def entries_with(
+    estimator: Estimator, entries: Mapping[str, str], changes: Mapping[str, float | None]
+) -> Iterator[tuple[str, str]]:
+    """The same form with some figures changed. None empties a box, so that the description chosen for it counts."""
+    for name, question in estimator.questions.items():
+        column, entry, value = question.column, entries.get(name, ""), changes.get(name)
+        if value is not None:
+            entry = option_entry(value) if question.options else number_entry(estimator.profile, value)
+            # An income that names its period is not questioned again.
+            yield name, entry + (f" a {column.per}" if column.role == "income" and column.per else "")
+        elif (guess := entries.get(guess_field(column))) and (name in changes or not _has_digit(entry)):
+            yield guess_field(column), guess
+        else:
+            yield name, entry
+
+
+def _has_digit(entry: str) -> bool:
+    return any(map(str.isdigit, entry))
+
+
 def read_form(estimator: Estimator, entries: Mapping[str, str]) -> Reading:
     """Raises InvalidFields."""
     values: dict[str, Any] = {}
@@ -68,7 +88,7 @@ def read_form(estimator: Estimator, entries: Mapping[str, str]) -> Reading:
             elif column.blank_means_none:
                 values[name] = None
         except ValueError as error:
-            if guess and not any(map(str.isdigit, entry)):  # blank, or such as "no idea"
+            if guess and not _has_digit(entry):  # blank, or such as "no idea"
                 values[name] = guess.value
                 guessed.add(name)
             else:

@@ -54,7 +54,7 @@ def _render(estimator: Estimator, **context: Any) -> str:
         warnings=dict.fromkeys(text for model in estimator.models for text in reports.warnings(model.report)),
         symbol=money.symbol(profile.currency),
         words=partial(wording.value_words, profile),
-        entry=partial(applicants.number_entry, profile),
+        entries_with=partial(applicants.entries_with, estimator, request.form),
         offer=partial(price.offer, estimator, {}),
         number_words=wording.number_words,
         in_sentence=wording.in_sentence,

@@ -4,7 +4,7 @@ import zlib
 from functools import cache
 from pathlib import Path
 
-from flask import Flask, request, url_for
+from flask import Flask, request
 from jinja2 import Environment
 
 from loanforest.app import alternatives, formats, security
@@ -68,7 +68,7 @@ def home_profile() -> Profile | None:
 
 def asset(name: str) -> str:
     """A static file's address. It changes with the content, so browsers may keep the file for good."""
-    return url_for("static", filename=name, v=_fingerprint(name))
+    return f"{request.script_root}/static/{name}?v={_fingerprint(name)}"
 
 
 @cache

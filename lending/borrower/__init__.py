@@ -31,7 +31,7 @@ def answer(estimator: Estimator, applicant: Applicant) -> Answer | NoEstimate:
         chance=chance,
         price=price.quote(estimator, values) if estimator.grade and not note else None,
         price_note=note,
-        reasons=reasons.explain(estimator, applicant),
+        reasons=reasons.explain(estimator, values, applicant.guessed),
         steps=steps,
         grid=grid,
     )

@@ -1,7 +1,7 @@
 """The lead model's own contributions, in a borrower's words."""
 
 from loanforest.lending.borrower.estimator import Estimator
-from loanforest.lending.borrower.schemas import Applicant, Reason
+from loanforest.lending.borrower.schemas import Reason, Values
 from loanforest.lending.borrower.wording import value_words
 from loanforest.lending.modelling import features
 
@@ -9,8 +9,8 @@ MAX_REASONS = 4
 MIN_SHARE = 0.01  # of the weightiest reason
 
 
-def explain(estimator: Estimator, applicant: Applicant) -> list[Reason]:
-    model, profile, values = estimator.lead, estimator.profile, estimator.complete(applicant.values)
+def explain(estimator: Estimator, values: Values, guessed: frozenset[str]) -> list[Reason]:
+    model, profile = estimator.lead, estimator.profile
     sign = 1 if model.task == "approval" else -1
     own = model.input_values(values)
     gains = {name: sign * change for name, change in model.contributions(values).items() if change}
@@ -25,7 +25,7 @@ def explain(estimator: Estimator, applicant: Applicant) -> list[Reason]:
         yours, typical = (value_words(profile, name, v) for v in (values.get(name, own[name]), model.typical[name]))
         if yours == typical:
             continue
-        if applicant.guessed.intersection(estimator.sources(columns)):
+        if guessed.intersection(estimator.sources(columns)):
             yours = f"about {yours}, going by your description"
         fact = f"{profile.variable(name).label}: {yours}."
         context = "" if model.typical[name] is None else f"For a typical borrower: {typical}."
