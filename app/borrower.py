@@ -25,6 +25,12 @@ def shade(chance: float) -> int:
     return bisect(SHADE_EDGES, chance)
 
 
+@blueprint.app_template_global()
+def form_action() -> str:
+    """Never the page's own address: if a post to that fails, Chromium drops the page, with its entries, from Back."""
+    return f"{request.script_root}/{'' if request.query_string else '?estimate'}"
+
+
 @blueprint.route("/", methods=["GET", "POST"])
 def page() -> tuple[str, int]:
     with operators_fault():

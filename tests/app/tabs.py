@@ -32,7 +32,7 @@ class Tab:
                 if condition():
                     return
             time.sleep(0.05)
-        pytest.fail(f"{wanted} never came: {self.run('return document.documentElement.innerText')}")
+        pytest.fail(f"{wanted} never came: {self.run('return document.documentElement.innerText')!r:.500}")
 
     def go(self, action, *arguments):
         """Both drivers raise when a step ends on the browser's own error page, which some journeys are about."""
@@ -108,7 +108,12 @@ def firefox(folder):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Firefox is not on PATH")
     prefs = {"dom.confirm_repost.testing.always_accept": True}  # a person confirms that a reload may send again
     driver = Marionette(
-        port=0, bin=path, headless=True, prefs=prefs, workspace=str(folder), gecko_log=str(folder / "gecko.log")
+        port=0,
+        bin=os.path.realpath(path),
+        headless=True,
+        prefs=prefs,
+        workspace=str(folder),
+        gecko_log=str(folder / "gecko.log"),
     )
     try:
         driver.start_session()

@@ -24,7 +24,7 @@ def test_a_borrower_gets_the_whole_answer_on_a_phone_without_javascript(chromium
         send(page, ENTRIES)
         expect(page.locator("#chance")).to_be_in_viewport()
         expect(page.get_by_role("table", name="Your chance by loan amount")).to_be_visible()
-        assert page.url == f"{site}/" and not context.cookies()
+        assert page.url == f"{site}/?estimate" and not context.cookies()
 
 
 def test_the_form_works_by_keyboard_alone(page):
