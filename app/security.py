@@ -14,6 +14,7 @@ UPLOAD_BYTES = 32 * 1024 * 1024  # the most that a view may raise it to
 PUBLIC_BLUEPRINTS = ("borrower", "api")  # any other needs the token, so a new one is private by default
 _REALM = "Loanforest staff"
 
+# No Cross-Origin-Opener-Policy: with it, Firefox empties a form on going Back from a page that lacks the header.
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -22,7 +23,6 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
     "Referrer-Policy": "same-origin",  # "no-referrer" would make browsers send our own forms with `Origin: null`
-    "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
 
