@@ -3,8 +3,8 @@
 import subprocess
 import sys
 
-ESTIMATORS = ["forests", "survival", "explaining", "ordinal", "first_use"]
-APPLICATION = ["loading", "serving", "commands", "full_size"]
+ESTIMATORS = ["forests", "boosting", "survival", "explaining", "ordinal", "first_use"]
+APPLICATION = ["release", "books", "scorecard", "scoring", "loading", "overlaps", "serving", "commands", "full_size"]
 
 failed = []
 for name in sys.argv[1:] or ESTIMATORS + APPLICATION:

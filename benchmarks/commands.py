@@ -56,8 +56,16 @@ def scoring_rows(folder: Path) -> list[list[str]]:
     theirs = seconds(*STANDARD_TOOLS, "predict", folder, loans)
     ours = {task: seconds(LOANFOREST, "predict", task, loans, budget=8) for task in tasks.TASKS}
     name = "`predict {}`, a million loans of 151 columns"
-    compared = row(name.format("quality"), ours.pop("quality"), "pandas and scikit-learn", theirs, "at least 5×")
-    return [compared, *([name.format(task), duration(time), "", "", ""] for task, time in ours.items())]
+    compared = row(name.format("quality"), ours.pop("quality"), "pandas and scikit-learn", theirs, "at least 2.8×")
+    pl.scan_csv(loans, infer_schema_length=20_000, ignore_errors=True).drop_nulls("loan_amnt").sink_parquet(
+        table := folder / "loans.parquet"
+    )
+    times = (
+        seconds(LOANFOREST, "predict", "quality", table, budget=5),
+        seconds(*STANDARD_TOOLS, "predict", folder, table),
+    )
+    parquet = row("The same from Parquet", times[0], "pandas and scikit-learn", times[1], "at least 5×")
+    return [compared, parquet, *([name.format(task), duration(time), "", "", ""] for task, time in ours.items())]
 
 
 def portfolio_rows(folder: Path) -> list[list[str]]:

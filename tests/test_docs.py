@@ -1,6 +1,5 @@
 """The manual keeps up with the product."""
 
-import gzip
 import os
 import re
 import subprocess
@@ -65,12 +64,15 @@ def test_the_analysts_pages_run_in_turn(tmp_path):
     assert (tmp_path / "studies.html").exists()
 
 
-def test_the_readmes_commands_run(tmp_path, sample_files):
-    for name, file in zip(("LOANS.csv.gz", "REJECTIONS.csv.gz"), sample_files, strict=True):
-        (tmp_path / name).symlink_to(file)
-    (tmp_path / "LISTINGS.csv").write_bytes(gzip.decompress(sample_files[0].read_bytes()))
+@pytest.mark.parametrize(("page", "expected"), [("validation.md", "same rows"), ("losses.md", "What followed")])
+def test_the_pages_about_ones_own_book_run(tmp_path, page, expected):
+    assert expected in shell("".join(blocks((ROOT / "docs" / page).read_text(), "sh")), tmp_path)
+
+
+def test_the_readmes_commands_run(tmp_path, book_file):
+    (tmp_path / "book.csv").symlink_to(book_file)
     script = blocks(PAGES[0].read_text(), "sh")[1].removeprefix("source .venv/bin/activate")
-    assert "$2,500" in shell(script, tmp_path)
+    assert "AUC" in shell(script, tmp_path)
 
 
 def test_help_imports_no_heavy_library():
@@ -81,6 +83,7 @@ def test_help_imports_no_heavy_library():
     assert not {"numpy", "polars", "flask", "tqdm"} & set(loaded)
 
 
-def test_the_readmes_python_runs():
-    (example,) = blocks(PAGES[0].read_text(), "python")
+@pytest.mark.parametrize("page", [PAGES[0], ROOT / "docs" / "commands.md"], ids=lambda page: page.name)
+def test_the_python_examples_run(page):
+    (example,) = blocks(page.read_text(), "python")
     exec(example, {})
