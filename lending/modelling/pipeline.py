@@ -24,9 +24,9 @@ from loanforest.lending.profile import Profile
 
 MIN_BLANK_SHARE = 0.001
 MIN_CHANCE = 1e-4  # no finite record proves a chance of exactly 0 or 1
-# A gap in an input that moves scores by this share of their spread gets a correction of its own. Any lesser gap gets
-# only an offset that keeps the mean, so that a file full of holes needs no more than a few corrections.
-MAJOR_EFFECT = 0.3
+# A gap in an input that moves scores by this share of their spread gets a correction of its own, for at most so
+# many inputs. Any lesser gap gets only an offset that keeps the mean, which bounds the work for a file full of holes.
+MAJOR_EFFECT, MAX_MAJOR = 0.1, 7
 SAMPLED_ROWS = 30_000
 OFF_CENTRE = 0.25  # in log-odds: the offset from which a median no longer stands for the average
 
@@ -135,7 +135,7 @@ class Pipeline:
         major = {}
         for name, blank in self.gaps(X, absent):
             X[blank, slices[name]] = typical[slices[name]]
-            if self.effect(name).size > MAJOR_EFFECT:
+            if self._is_major(name):
                 major[name] = blank
             else:
                 offset = offset + blank * self.effect(name).offset
@@ -226,6 +226,12 @@ class Pipeline:
             suspect = name in self.encoder.categories or has_nan[self.encoder.slices[name].start]
             if suspect and name not in absent and (blank := _is_blank(self.encoder, name, X)).any():
                 yield name, blank
+
+    def _is_major(self, name: str) -> bool:
+        if name in self.encoder.profile.names("grade", "rate"):  # whatever its effect, each says much of the other
+            return True
+        size = self.effect(name).size
+        return size > MAJOR_EFFECT and np.count_nonzero(self.importances >= size) <= MAX_MAJOR
 
     def _group(self, rows: slice | np.ndarray, X: np.ndarray, absent: frozenset[str], offset: Any) -> Group:
         if not absent:

@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from loanforest.lending import readers, tasks
-from loanforest.lending.borrower import Applicant, answer
+from loanforest.lending.borrower import Applicant, answer, current_estimator
 from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.reporting import reports
 
@@ -28,7 +28,14 @@ def test_it_scores_and_reports_as_when_it_was_saved(home, task):
     assert reports.SYNTHETIC in reports.sections(tasks.current(task).report)[0]["text"]
 
 
+@pytest.mark.parametrize("task", ["approval", "grade", "quality"])
+def test_it_gives_reasons(home, task):
+    rows = readers.read_for_scoring(LENDING_CLUB, home / "listings.csv")
+    assert tasks.current(task).reasons(rows)["reason_1"].count() > len(rows) / 4
+
+
 def test_it_gives_a_borrower_the_whole_answer():
-    found = answer(Applicant(10000, 720, 12, 60000))
-    assert found.approval.model["source"] == found.price.model["source"] == "trained"
+    typed = {"amount": 10000, "credit_score": 720, "debt": 600, "income": 60000, "term": 36}
+    found = answer(current_estimator(), Applicant(typed))
+    assert found.chance.model["source"] == found.price.model["source"] == "trained"
     assert found.reasons

@@ -1,26 +1,46 @@
+import shutil
 import subprocess
 import sys
+from datetime import date
 
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from loanforest.lending import tasks
+from loanforest.lending import readers, tasks
+from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.sample_book import make_book
 from loanforest.lending.tasks import scoring
-from loanforest.models.columns import COLUMNS, SUB_GRADES, Moment
-from tests.lending.tasks.helpers import predict
+from tests.lending.tasks.helpers import load, predict
 
 LISTING = {"amount": 10000, "term": 36, "income": 60000, "dti": 10, "rate": 11.0, "credit_score": 720}
 
 
+# Lending Club's own headings for what happens after a loan is made, written out so as not to lean on the profile.
+OUTCOMES = ["loan_status", "total_pymnt", "total_rec_prncp", "total_rec_int", "total_rec_late_fee", "recoveries", "collection_recovery_fee", "out_prncp", "last_pymnt_d", "last_pymnt_amnt"]
+
+
 @pytest.mark.parametrize("task", tasks.TASKS)
-def test_scrambling_the_outcomes_changes_no_prediction(run, tmp_path, trained_home, sample_loans, task):
-    loans = sample_loans.sample(300, seed=0)
-    outcomes = [name for name in loans.columns if COLUMNS[name].moment is Moment.OUTCOME]
-    scrambled = loans.with_columns(pl.col(name).shuffle(seed) for seed, name in enumerate(outcomes))
-    assert len(outcomes) > 8
-    assert predict(run, task, loans, tmp_path).equals(predict(run, task, scrambled, tmp_path))
+def test_changing_the_outcomes_moves_no_answer(run, tmp_path, trained_home, sample_files, task):
+    cells = readers.read_raw(sample_files[0], 4000).sample(300, seed=0)
+    changed = cells.with_columns(pl.col(name).shuffle(seed) for seed, name in enumerate(OUTCOMES))
+    assert all(not changed[name].equals(cells[name]) for name in OUTCOMES if cells[name].n_unique() > 1)
+    answers = predict(run, task, cells, tmp_path).drop("note")
+    assert answers[:, -1].n_unique() > 1
+    assert answers.equals(predict(run, task, changed, tmp_path).drop("note"))
+    assert answers.equals(predict(run, task, cells.drop(OUTCOMES), tmp_path).drop("note"))
+
+
+def test_an_outcome_that_gives_the_answer_away_is_not_learned_from(run, empty_book_home, tmp_path, book_template):
+    """Trained on a book whose `reminders_sent` is reversed, the model is the same."""
+    book = make_book(6_000, 0)
+    load(run, book.with_columns(pl.col("reminders_sent").reverse()), tmp_path)
+    run("train", "quality")
+    rows = readers.read_for_scoring(tasks.current("quality").profile, book.head(300))
+    answers = tasks.score("quality", rows)
+    shutil.copy(book_template / "models" / "quality.pkl", empty_book_home / "models")
+    assert_frame_equal(tasks.score("quality", rows), answers)
 
 
 def test_the_grade_ignores_the_rate_and_itself(run, tmp_path, sample_loans):
@@ -28,7 +48,7 @@ def test_the_grade_ignores_the_rate_and_itself(run, tmp_path, sample_loans):
     bare = loans.drop("rate", "installment", "grade", "sub_grade")
     answers = predict(run, "grade", loans, tmp_path)
     assert answers.equals(predict(run, "grade", bare, tmp_path))
-    assert answers["sub_grade"].to_list() == [SUB_GRADES[round(index) - 1] for index in answers["grade_index"]]
+    assert answers["sub_grade"].to_list() == [LENDING_CLUB.grades[round(index) - 1] for index in answers["grade_index"]]
 
 
 @pytest.mark.parametrize("task", tasks.TASKS)
@@ -74,11 +94,19 @@ def test_absent_columns_are_named_and_only_required_ones_refused(run, tmp_path):
     path = tmp_path / "rows.csv"
     pl.DataFrame([LISTING]).drop("credit_score").write_csv(path)
     assert "credit_score" in run("predict", "quality", path).stderr
-    pl.DataFrame([LISTING]).drop("rate").write_csv(path)
-    assert "rate (or int_rate)" in run("predict", "quality", path, ok=False).stderr
+    pl.DataFrame([LISTING]).drop("income").write_csv(path)
+    assert "income (or annual_inc)" in run("predict", "quality", path, ok=False).stderr
     assert "starter grade model" in run("predict", "grade", path).stderr
 
 
 def test_an_id_cannot_become_a_formula(run, tmp_path):
     rows = pl.DataFrame([LISTING | {"id": text} for text in ("=1+1", "@a", "a=b")])
     assert predict(run, "approval", rows, tmp_path)["id"].to_list() == ["'=1+1", "'@a", "a=b"]
+
+
+def test_approval_notes_a_date_long_after_its_own():
+    rows = pl.DataFrame([LISTING | {"applied": date(year, 6, 15)} for year in (2012, 2013)])
+    assert tasks.score("approval", rows)["note"].to_list() == [
+        None,
+        "dated long after the model's last month (2011-12)",
+    ]

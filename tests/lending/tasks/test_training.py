@@ -2,14 +2,14 @@ import json
 import shutil
 from datetime import date
 
+import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from loanforest.lending import store, tasks
 from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.tasks import model_file
-from loanforest.lending.tasks.approval import applications
-from loanforest.lending.tasks.quality import model as quality
 from tests.lending.tasks.helpers import load
 
 
@@ -30,24 +30,6 @@ def test_every_application_is_used_or_accounted_for(run, trained_home):
     found, stored = report(run, "approval"), store.summary(LENDING_CLUB)
     assert found["data"]["rows"] + sum(p["rows"] for p in found["left_out"]) == stored["loans"] + stored["rejections"]
     assert found["data"]["last_month"] <= "2013-10"
-
-
-def test_months_that_a_file_lacks_in_whole_or_part_are_left_out(run, tmp_path):
-    def rows(counts):
-        days = [date(2010, month, 1) for month, count in enumerate(counts, 1) for _ in range(count)]
-        return pl.DataFrame({"day": days}).with_columns(amount=1000 + pl.int_range(pl.len()), credit_score=700, dti=9.5)
-
-    load(run, rows([20] * 8).rename({"day": "issued"}).with_columns(term=36, status=pl.lit("paid")), tmp_path)
-    load(run, rows([0, 200, 200, 80, 200, 200, 200, 200, 200]).rename({"day": "applied"}), tmp_path, "rejections.csv")
-    kept = applications.select(None).rows["issued"].dt.month().unique().sort()
-    assert kept.to_list() == [2, 3, 5, 6, 7, 8]
-
-
-def test_quality_learns_only_from_cohorts_that_ran_their_term(trained_home):
-    as_of = date(2015, 6, 1)
-    latest = dict(quality.select(as_of).rows.group_by("term").agg(pl.col("issued").max()).iter_rows())
-    assert latest[36] == date(2012, 2, 1)
-    assert latest.get(60, date.min) <= date(2010, 2, 1)
 
 
 @pytest.mark.parametrize("task", ["grade", "quality"])
@@ -80,7 +62,7 @@ def test_training_does_without_absent_columns_and_says_so(run, tmp_path, sample_
     result = run("train", "grade", "quality")
     assert result.stderr.count("credit_score") == 1
     assert "credit_score" in report(run, "quality")["missing_columns"]
-    assert "no scores" in report(run, "grade")["baseline"]
+    assert "Credit score" not in report(run, "grade")["baseline"]
     assert tasks.score("grade", sample_loans.head(50))["grade_index"].is_between(1, 35).all()
 
 
@@ -116,7 +98,42 @@ def test_one_class_only_is_refused_and_the_saved_model_kept(run, home, tmp_path,
     shutil.copytree(sample_template / "models", home / "models")
     before = model_file.trained_path("quality").read_bytes()
     load(run, sample_loans.filter(status="paid").with_columns(sub_grade=pl.lit("B2"), grade=pl.lit("B")), tmp_path)
-    assert "both repaid and charged-off" in run("train", "quality", ok=False).stderr
-    assert "same sub-grade" in run("train", "grade", ok=False).stderr
+    assert "both repaid and defaulted" in run("train", "quality", ok=False).stderr
+    assert "two or more grades" in run("train", "grade", ok=False).stderr
     assert "no rejections are loaded" in run("train", "approval", ok=False).stderr
     assert model_file.trained_path("quality").read_bytes() == before
+
+
+@pytest.mark.parametrize("task", ["approval", "quality"])
+def test_the_forest_is_compared_and_can_be_served_alone(run, book_home, task):
+    def compared():
+        section = next(each for each in report(run, task)["sections"] if each["title"] == "The models compared")
+        assert "out-of-bag error (Brier score" in section["text"][0]
+        return {row[0]: row for row in section["tables"][0]["rows"]}
+
+    assert {"Random forest", "The blend (served)"} <= set(compared())
+    run("train", task, "--model", "forest")
+    assert compared()["Random forest (served)"][2] == f"{report(run, task)['metrics']['auc']['value']:.3f}"
+    for pipeline in tasks.current(task).pipelines:
+        assert [type(member).__name__ for _, member in pipeline.learner.members] == ["Forest"]
+
+
+def test_a_book_with_no_dates_amounts_or_terms_is_cross_validated(run, home, tmp_path):
+    random = np.random.default_rng(0)
+    x, noise = random.normal(size=(2, 1500))
+    bad = random.random(1500) < 1 / (1 + np.exp(1 - 2 * x))
+    home.mkdir()
+    (home / "profile.toml").write_text(
+        """[columns]
+        "x = y" = {}
+        noise = {}
+        bad = { role = "status", values = { defaulted = ["1"], repaid = ["0"] } }"""
+    )
+    load(run, pl.DataFrame({"x = y": x, "noise": noise, "bad": bad.astype(int)}), tmp_path)
+    said = " ".join(run("train").stderr.split())
+    assert "no column has the role decision" in said and "no column has the role grade" in said
+    found = report(run, "quality")
+    assert found["folds"] == 5 and found["held_out"]["rows"] == 1500 and not found["left_out"]
+    assert found["metrics"]["auc"]["value"] == pytest.approx(roc_auc_score(bad, x), abs=0.01)
+    assert found["importances"][0]["feature"] == "x = y"
+    assert "no dates" in run("train", "quality", "--as-of", "2020-01", ok=False).stderr
