@@ -17,10 +17,15 @@ from ml.predictor import Predictor
 
 @dataclass(frozen=True)
 class Blanks:
-    """A blank becomes a middling value, and a 1 in a further column that is added to mark it."""
+    """A blank becomes the column's median, and a 1 in a further column that is added to mark it."""
 
     columns: np.ndarray
     stand_ins: np.ndarray
+
+    @classmethod
+    def fit(cls, X: np.ndarray) -> Self:
+        columns = np.flatnonzero(np.isnan(X.sum(axis=0)))
+        return cls(columns, np.array([np.nanquantile(X[:, j], 0.5, method="lower") for j in columns], np.float32))
 
     def fill(self, X: np.ndarray) -> np.ndarray:
         if not len(self.columns):

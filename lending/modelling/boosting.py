@@ -1,20 +1,16 @@
 """The settings of the blend's boosted members, and the quick first model from which the others take theirs."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 import ml
 from loanforest.lending.modelling import glm
-from loanforest.lending.modelling.blend import Blanks
 from loanforest.lending.modelling.learner import Dataset
 
 MAX_TREES, PATIENCE = 600, 15
 LARGE = 100_000  # rows, from which boosting takes longer steps, and fits run in turn to bound the memory
 PILOT_ROWS, PILOT_LEAVES, PILOT_RATE = 30_000, 12, 0.2
-TRIED_ROWS = 2000
-LEVELS = np.linspace(0.1, 0.9, 9)
 
 
 def fit(
@@ -55,59 +51,19 @@ def shared_bins(data: Dataset) -> Any:
 
 
 class Pilot:
-    """Ranks the inputs, measures how noisy the answers are, and finds the blanks that would flatter an applicant.
-
-    Unless the profile says that a blank means "none", a blank that looks safer on average is held to be no better than
-    a stand-in: a value that does not look safer, were everyone given it.
-    """
+    """Ranks the inputs, and measures the share of the answers' variance that they explain."""
 
     def __init__(self, data: Dataset, held_out: np.ndarray) -> None:
-        self._free: list[int] = []
-        self._stand_ins: dict[int, float] = {}
         if len(data.y) > PILOT_ROWS:
             rows = np.random.default_rng(0).permutation(len(data.y))[:PILOT_ROWS]
             rows = np.union1d(rows, np.flatnonzero(data.y != np.median(data.y))[:100])  # however rare an outcome is
             data, held_out = data.part(rows), held_out[rows]
-        blanks = self.blanks_of(data)[0]
-        data = replace(data, X=blanks.fill(data.X))
-        directions = np.append(data.directions, np.zeros(len(blanks.columns), np.int64))
-        model = fit(data, directions, PILOT_LEAVES, PILOT_RATE, 0, held_out)
-        self._importances = model.feature_importances_[: len(data.encoder.names)]
-
-        def answers(X: np.ndarray) -> np.ndarray:
-            return glm.inverse(data.link, model.ensemble_.decision_function(X))
-
-        tried = data.part(held_out)
-        error = np.average((tried.y - answers(tried.X)) ** 2, weights=tried.weight)
+        model = fit(data, data.directions, PILOT_LEAVES, PILOT_RATE, 0, held_out)
+        self._importances, tried = model.feature_importances_, data.part(held_out)
+        answers = glm.inverse(data.link, model.ensemble_.decision_function(tried.X))
+        error = np.average((tried.y - answers) ** 2, weights=tried.weight)
         self.explained = float(np.clip(1 - error / data.y.var(), 0, 0.99))
-        tried = tried.part(np.arange(0, len(tried.y), -(-len(tried.y) // TRIED_ROWS)))
-        usual = tried.weight @ answers(tried.X)
-        for marker, (j, median) in enumerate(
-            zip(blanks.columns, blanks.stand_ins, strict=True), len(self._importances)
-        ):
-
-            def harm(value: float, blank: int, j: int = j, marker: int = marker) -> float:
-                X = tried.X.copy()
-                X[:, j], X[:, marker] = value, blank
-                return data.worse * (tried.weight @ answers(X) - usual)
-
-            column = data.encoder.profile.columns.get(data.encoder.sources[j])
-            if (column and column.blank_means_none) or min(harm(median, 1), harm(median, 1) - harm(median, 0)) > 0:
-                self._free.append(j)
-            elif harm(median, 0) < 0:
-                values = np.unique(np.quantile(data.X[data.X[:, marker] == 0, j], LEVELS, method="lower"))
-                harms = np.array([harm(value, 0) for value in values])
-                self._stand_ins[j] = values[
-                    np.where(harms >= 0, harms, np.inf).argmin() if harms.max() >= 0 else harms.argmax()
-                ]
-
-    def blanks_of(self, data: Dataset) -> tuple[Blanks, np.ndarray]:
-        """How to fill these rows' blanks, and the directions of the filled matrix's columns."""
-        columns = np.flatnonzero(np.isnan(data.X.sum(axis=0)))
-        stand_ins = [self._stand_ins.get(j, np.nanquantile(data.X[:, j], 0.5, method="lower")) for j in columns]
-        markers = np.where(np.isin(columns, self._free), 0, data.worse)
-        return Blanks(columns, np.array(stand_ins, np.float32)), np.append(data.directions, markers)
 
     def importances(self, n_columns: int) -> np.ndarray:
-        """The blanks' markers count as middling."""
+        """The columns that mark blanks count as middling."""
         return np.append(self._importances, np.full(n_columns - len(self._importances), np.median(self._importances)))

@@ -180,7 +180,8 @@ def _parsed(sql: str) -> tuple[pl.Expr, list[str]]:
 def _frame(values: Values) -> pl.DataFrame:
     many = {name: value for name, value in values.items() if np.ndim(value)}
     frame = pl.DataFrame(many, nan_to_null=True, strict=False)
-    frame = frame.with_columns(pl.lit(value).alias(name) for name, value in values.items() if name not in many)
+    single = [pl.lit(value).alias(name) for name, value in values.items() if name not in many]
+    frame = frame.with_columns(single) if many else pl.select(single)
     return frame.with_columns(pl.selectors.numeric().cast(pl.Float64))
 
 

@@ -69,7 +69,8 @@ def cross_validate(problem: Problem, rows: pl.DataFrame, kind: str, engine: Engi
         for held_out in (folds == fold for fold in range(n_folds)):
             scores[other.title][held_out] = other.fit(data.part(~held_out), engine).score(data.X[held_out])
     pipeline = Pipeline.fit(data, unknowns, learner)
-    predictions = {name: pipeline.answer(score) for name, score in scores.items()}
+    surcharge = pipeline.surcharge(data.X)
+    predictions = {name: pipeline.answer(score + surcharge) for name, score in scores.items()}
     return Trial(pipeline, predictions, learner.title, stacking, folds)
 
 

@@ -1,15 +1,15 @@
 """From columns to an answer: encode them, allow for what is not known, and ask the learner.
 
 There are three ways not to know an input. Its column is *absent*, which `absence` corrects for. Its cell is *blank*
-where training had enough blanks, and the learner knows what they mean. Or it is a *gap*: a blank, or a category, of a
-kind that training hardly had, which is treated as absent for that row.
+where training had enough blanks, and the learner knows what they mean; if that is safer on average, a surcharge takes the
+gain away. Or it is a *gap*: a blank or a category that training hardly had, which is treated as absent for that row.
 """
 
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ import numpy as np
 from loanforest.lending.modelling import glm
 from loanforest.lending.modelling.absence import Correction
 from loanforest.lending.modelling.background import Background, medians
-from loanforest.lending.modelling.features import RARE, Encoder
+from loanforest.lending.modelling.features import RARE, Encoder, columns_of
 from loanforest.lending.modelling.glm import Link
 from loanforest.lending.modelling.learner import Dataset, Learner, learner_class
 from loanforest.lending.profile import Profile
@@ -32,7 +32,7 @@ OFF_CENTRE = 0.25  # in log-odds: the offset from which a median no longer stand
 
 
 class Effect(NamedTuple):
-    """Of setting one input to its typical value, on the background rows."""
+    """Of giving every background row the same value of one input."""
 
     size: float  # the mean change in the score, as a share of the scores' standard deviation
     offset: float  # added to the score, it restores the mean answer
@@ -100,6 +100,7 @@ class Pipeline:
 
     def __post_init__(self) -> None:
         self._correction = lru_cache(maxsize=512)(self._fit_correction)
+        self._flattery = cache(self._measure_flattery)
 
     @classmethod
     def fit(cls, data: Dataset, unknowns: Unknowns, learner: Learner, n_rows: int = SAMPLED_ROWS) -> Self:
@@ -131,8 +132,7 @@ class Pipeline:
             yield Group(slice(None), X, self.learner.score, 0.0)
             return
         absent = absent.difference(self.unknowns.dates)
-        offset: Any = 0.0
-        major = {}
+        offset, major = self.surcharge(X, absent), {}
         for name, blank in self.gaps(X, absent):
             X[blank, slices[name]] = typical[slices[name]]
             if self._is_major(name):
@@ -150,16 +150,15 @@ class Pipeline:
 
     def effect(self, name: str) -> Effect:
         if name not in self.effects:
-            assert self.background
-            X, span = self.background.X.copy(), self.encoder.slices[name]
-            X[:, span] = self.unknowns.typical[span]
-            full, partial, offset = self._background_scores, self.learner.score(X), 0.0
-            for _ in range(4):
-                answers = glm.inverse(self.link, partial + offset)
-                slope = glm.variance(self.link, answers).mean()
-                offset += float(np.clip((glm.inverse(self.link, full) - answers).mean() / slope, -2, 2))
-            self.effects[name] = Effect(float(abs(full - partial).mean() / (full.std() or 1)), offset)
+            self.effects[name] = self._effect_of(name, self.unknowns.typical[self.encoder.slices[name]])
         return self.effects[name]
+
+    def surcharge(self, X: np.ndarray, absent: frozenset[str] = frozenset()) -> Any:
+        """Added to each row's score, it takes away the most that any of the row's blanks would flatter it."""
+        harm: Any = 0.0
+        for name, blank in self._blanks(X, self._learned, absent):
+            harm = np.maximum(harm, blank * self._flattery(name))
+        return self.worse * harm
 
     @cached_property
     def average_applicant(self) -> np.ndarray:
@@ -212,20 +211,49 @@ class Pipeline:
 
     def gaps(self, X: np.ndarray, absent: frozenset[str]) -> Iterator[tuple[str, np.ndarray]]:
         """Each feature that has gaps, and their rows."""
-        if self.learner.scores_any_blank:
+        return self._blanks(X, self.unknowns.gaps, absent)
+
+    def _blanks(self, X: np.ndarray, names: list[str], absent: frozenset[str]) -> Iterator[tuple[str, np.ndarray]]:
+        if self.learner.scores_any_blank or not names:
             return
         if len(X) == 1:  # without a NumPy call for each feature
             row = X[0].tolist()
-            for name in self.unknowns.gaps:
+            for name in names:
                 cells = row[self.encoder.slices[name]]
                 if name not in absent and (not any(cells) if name in self.encoder.categories else math.isnan(cells[0])):
                     yield name, np.ones(1, bool)
             return
         has_nan = np.isnan(X.sum(axis=0)).tolist()
-        for name in self.unknowns.gaps:
+        for name in names:
             suspect = name in self.encoder.categories or has_nan[self.encoder.slices[name].start]
             if suspect and name not in absent and (blank := _is_blank(self.encoder, name, X)).any():
                 yield name, blank
+
+    @cached_property
+    def _learned(self) -> list[str]:
+        """The features whose blanks the learner knows, and which do not mean "none"."""
+        profile, others = self.encoder.profile, {*self.unknowns.gaps, *self.unknowns.dates}
+        meant = {name for name, column in profile.columns.items() if column.blank_means_none}
+        return [
+            name
+            for name in self.encoder.features
+            if name not in others and meant.isdisjoint(columns_of(profile, [name]))
+        ]
+
+    def _measure_flattery(self, name: str) -> float:
+        blank = 0 if name in self.encoder.categories else np.nan
+        return max(0.0, self.worse * self._effect_of(name, blank).offset)
+
+    def _effect_of(self, name: str, value: np.ndarray | float) -> Effect:
+        assert self.background
+        X = self.background.X.copy()
+        X[:, self.encoder.slices[name]] = value
+        full, changed, offset = self._background_scores, self.learner.score(X), 0.0
+        for _ in range(4):
+            answers = glm.inverse(self.link, changed + offset)
+            short = (glm.inverse(self.link, full) - answers).mean()
+            offset += float(np.clip(short / glm.variance(self.link, answers).mean(), -2, 2))
+        return Effect(float(abs(full - changed).mean() / (full.std() or 1)), offset)
 
     def _is_major(self, name: str) -> bool:
         if name in self.encoder.profile.names("grade", "rate"):  # whatever its effect, each says much of the other

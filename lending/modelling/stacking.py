@@ -13,7 +13,7 @@ import numpy as np
 from loanforest.lending import progress
 from loanforest.lending.modelling import boosting, engines, glm
 from loanforest.lending.modelling.additive import AdditiveFitter
-from loanforest.lending.modelling.blend import Blend, Boosted, Forest, ForestAlone, Parts, joined
+from loanforest.lending.modelling.blend import Blanks, Blend, Boosted, Forest, ForestAlone, Parts, joined
 from loanforest.lending.modelling.boosting import LARGE, Pilot
 from loanforest.lending.modelling.curves import Ramps
 from loanforest.lending.modelling.engines import Engine
@@ -39,8 +39,8 @@ class Stacking:
         held_out = [folds == fold for fold in range(n_folds)]
         with without_library_threads():
             self._pilot = Pilot(data, held_out[0])
-            self.blanks, directions = self._pilot.blanks_of(data)
-            self.data = data = replace(data, X=self.blanks.fill(data.X))
+            self.blanks, data, directions = _without_blanks(data)
+            self.data = data
             self.members = self._fit(data, directions, [ADDITIVE, *BOOSTED], held_out)
             self.scores = {name: np.zeros(len(folds)) for name in self.members}
             for fold, rows in enumerate(held_out):
@@ -69,8 +69,8 @@ class Stacking:
 
     def refit(self, data: Dataset, forest_alone: bool = False) -> Blend:
         """Each member once, on all of these rows, with the sizes and weights that the folds chose."""
-        blanks, directions = self._pilot.blanks_of(data)
-        data, weights = replace(data, X=blanks.fill(data.X)), {FOREST: 1.0} if forest_alone else self.weights
+        blanks, data, directions = _without_blanks(data)
+        weights = {FOREST: 1.0} if forest_alone else self.weights
         with without_library_threads():
             members = self._fit(data, directions, list(weights), [None])
             if FOREST in weights:
@@ -149,6 +149,12 @@ class Stacking:
                 return fitted
 
             return run_all(counted, jobs, at_once)
+
+
+def _without_blanks(data: Dataset) -> tuple[Blanks, Dataset, np.ndarray]:
+    """Last come the directions of the filled matrix's columns."""
+    blanks = Blanks.fit(data.X)
+    return blanks, replace(data, X=blanks.fill(data.X)), np.pad(data.directions, (0, len(blanks.columns)))
 
 
 def _weighted(members: dict[str, list[Parts]], weights: dict[str, float]) -> Parts:

@@ -18,7 +18,18 @@ LISTING = {"amount": 10000, "term": 36, "income": 60000, "dti": 10, "rate": 11.0
 
 
 # Lending Club's own headings for what happens after a loan is made, written out so as not to lean on the profile.
-OUTCOMES = ["loan_status", "total_pymnt", "total_rec_prncp", "total_rec_int", "total_rec_late_fee", "recoveries", "collection_recovery_fee", "out_prncp", "last_pymnt_d", "last_pymnt_amnt"]
+OUTCOMES = [
+    "loan_status",
+    "total_pymnt",
+    "total_rec_prncp",
+    "total_rec_int",
+    "total_rec_late_fee",
+    "recoveries",
+    "collection_recovery_fee",
+    "out_prncp",
+    "last_pymnt_d",
+    "last_pymnt_amnt",
+]
 
 
 @pytest.mark.parametrize("task", tasks.TASKS)
