@@ -36,11 +36,15 @@ class Correction:
         score: Callable[[np.ndarray], np.ndarray],
         link: Link,
         directions: np.ndarray,
-        typical: np.ndarray | None = None,
+        typical: np.ndarray,
+        full: np.ndarray | None = None,
     ) -> Self:
-        """`absent` marks matrix columns. `directions` has 1 where the score may only rise, -1 where only fall."""
-        X, values = background.X.copy(), (background.typical if typical is None else typical)[absent]
-        full = score(X)
+        """`absent` marks matrix columns, and `directions` has 1 where the score may only rise, -1 where only fall.
+
+        `full` is each background row's score with nothing absent, where that is more than `score` gives.
+        """
+        X, values = background.X.copy(), typical[absent]
+        full = score(X) if full is None else full
         X[:, absent] = values
         partial, answers = score(X), glm.inverse(link, full)
         with without_library_threads():

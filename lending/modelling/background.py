@@ -44,11 +44,6 @@ class Background:
     def X(self) -> np.ndarray:
         return np.column_stack([levels[codes] for levels, codes in zip(self.levels, self.codes.T, strict=True)])
 
-    @cached_property
-    def typical(self) -> np.ndarray:
-        """Each column's median, or NaN where most are blank."""
-        return medians(self.X)
-
     def to_state(self) -> dict[str, Any]:
         return {"levels": self.levels, "codes": self.codes}
 

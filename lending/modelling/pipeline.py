@@ -1,8 +1,8 @@
 """From columns to an answer: encode them, allow for what is not known, and ask the learner.
 
 There are three ways not to know an input. Its column is *absent*, which `absence` corrects for. Its cell is *blank*
-where training had enough blanks, and the learner knows what they mean; if that is safer on average, a surcharge takes the
-gain away. Or it is a *gap*: a blank or a category that training hardly had, which is treated as absent for that row.
+where training had enough blanks, and the learner knows what they mean; if that is safer on average, a surcharge takes
+the gain away. Or it is a *gap*: a blank or a category that training hardly had, which counts as absent for that row.
 """
 
 import math
@@ -23,6 +23,7 @@ from loanforest.lending.modelling.learner import Dataset, Learner, learner_class
 from loanforest.lending.profile import Profile
 
 MIN_BLANK_SHARE = 0.001
+COMMON_BLANKS = 0.25  # blanks on this share of the rows are a kind of applicant, not something withheld
 MIN_CHANCE = 1e-4  # no finite record proves a chance of exactly 0 or 1
 # A gap in an input that moves scores by this share of their spread gets a correction of its own, for at most so
 # many inputs. Any lesser gap gets only an offset that keeps the mean, which bounds the work for a file full of holes.
@@ -241,14 +242,20 @@ class Pipeline:
         ]
 
     def _measure_flattery(self, name: str) -> float:
-        blank = 0 if name in self.encoder.categories else np.nan
-        return max(0.0, self.worse * self._effect_of(name, blank).offset)
-
-    def _effect_of(self, name: str, value: np.ndarray | float) -> Effect:
+        """How much safer the rows that have a value would look without it."""
         assert self.background
-        X = self.background.X.copy()
+        known = ~_is_blank(self.encoder, name, self.background.X)
+        if known.mean() < 1 - COMMON_BLANKS:
+            return 0.0
+        return max(
+            0.0, self.worse * self._effect_of(name, 0 if name in self.encoder.categories else np.nan, known).offset
+        )
+
+    def _effect_of(self, name: str, value: np.ndarray | float, rows: np.ndarray | slice = slice(None)) -> Effect:
+        assert self.background
+        X = self.background.X[rows].copy()
         X[:, self.encoder.slices[name]] = value
-        full, changed, offset = self._background_scores, self.learner.score(X), 0.0
+        full, changed, offset = self._background_scores[rows], self.learner.score(X), 0.0
         for _ in range(4):
             answers = glm.inverse(self.link, changed + offset)
             short = (glm.inverse(self.link, full) - answers).mean()
@@ -270,9 +277,10 @@ class Pipeline:
     def _fit_correction(self, absent: frozenset[str]) -> Correction:
         assert self.background
         columns = np.array([source in absent for source in self.encoder.sources])
-        directions = self.worse * self.encoder.directions
+        directions, X = self.worse * self.encoder.directions, self.background.X
+        full = self._background_scores + self.surcharge(X) - self.surcharge(X, absent)
         return Correction.fit(
-            self.background, columns, self.learner.score, self.link, directions, self.unknowns.typical
+            self.background, columns, self.learner.score, self.link, directions, self.unknowns.typical, full
         )
 
     @cached_property
