@@ -27,7 +27,7 @@ def like_lightgbm(model: Any, X: np.ndarray) -> tuple[Any, str]:
     sizes = [
         (member.ensemble.n_iter_, member.ensemble.n_leaves_)
         if isinstance(member, Boosted)
-        else (member.trees.n_trees_, member.trees.n_leaves_)
+        else (len(member.trees._trees.roots), member.trees.n_leaves_)
         for _, member in model.pipelines[0].learner.members
         if isinstance(member, Boosted | Forest)
     ]

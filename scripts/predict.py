@@ -26,7 +26,7 @@ def command(task: str, file: Path, reasons: bool, version: int | None) -> None:
 
     model = tasks.current(task, version)
     answers, absent = scoring.score_source(model, file, reasons)
-    say(f"Scored {len(answers):,} rows with {model.about()['description']}.")
+    say(f"Scored {len(answers):,} row{'s' * (len(answers) > 1)} with {model.about()['description']}.")
     if absent:
         say(f"{file.name} lacks {', '.join(absent)}, so the model answered without.")
     spreadsheet.write_csv(answers, sys.stdout.buffer)
