@@ -57,7 +57,7 @@ class Reference:
 
     def noise(self, rows: int) -> float:
         """The PSI that chance alone exceeds one time in a hundred: a scaled chi-square, by Wilson and Hilferty."""
-        freedom = max(np.count_nonzero(self.counts) - 1, 1)
+        freedom = max(sum(count > 0 for count in self.counts) - 1, 1)
         chi_square = freedom * (1 - 2 / (9 * freedom) + 2.326 * np.sqrt(2 / (9 * freedom))) ** 3
         return float(chi_square * (1 / rows + 1 / sum(self.counts)))
 

@@ -105,7 +105,7 @@ def _correlation(months: Ints, steps: Ints) -> Floats:
     return PERSISTENCE ** (STEP * abs(np.subtract.outer(months // STEP, steps)))
 
 
-def _cells(loans: Histories, ending: int, baseline: Baseline, level: Floats) -> tuple[list[Ints], Floats, Floats]:
+def _cells(loans: Histories, ending: int, baseline: Baseline, level: Floats) -> tuple[list[np.ndarray], Floats, Floats]:
     """For each month of issue and age that had loans at risk: where it lies, its events, and the number expected."""
     first, hazard = loans.issued.min(), baseline.by_age
     shape = loans.issued.max() - first + 1, *hazard.shape

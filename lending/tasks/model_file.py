@@ -100,7 +100,7 @@ class Saved:
             ["Trained", (self.trained or "").replace("T", " ").replace("Z", " UTC")],
             ["Learned from", reports.learned_from(self.report)],
             ["Files", ", ".join(file["name"] for file in self.content.get("files", []))],
-            ["Held back, because", self.content.get("doubt")],
+            ["Held back, because", self.content.get("doubt") or ""],
         ]
         table = Table(title="", columns=["", "This model"], rows=[row for row in facts if row[1]])
         return [verdict | {"tables": [table]}, *body]

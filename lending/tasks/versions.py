@@ -80,7 +80,8 @@ def why_none(task: str) -> str:
 
 def add(task: str, content: dict[str, Any], make_current: bool, attach: Callable[[int], None]) -> int:
     """`attach` is given the model's checksum, and writes what belongs beside it."""
-    envelope = model_file.seal(task, content) | {"trained": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}
+    envelope = model_file.seal(task, content)
+    envelope["trained"] = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
     with model_file.writing(task):
         _keep_stray(task)
         attach(envelope["checksum"])

@@ -104,7 +104,7 @@ def over_time(title: str, saved: list[Evaluation]) -> Section:
             label = next(iter(judged.values()))["label"]
             value, low, high, before = (
                 [each[part] for each in judged.values()] for part in ("value", "low", "high", "baseline")
-            )  # type: ignore[literal-required]
+            )
             lines = [
                 series(label, judged, value, "line" if len(judged) > 1 else "marker"),
                 band("95% interval", judged, low, high),

@@ -15,7 +15,7 @@ def _folder() -> Path:
 
 def save(found: Evaluation) -> None:
     """Running the same version on the same rows again replaces the earlier record."""
-    same = json.dumps([found[key] for key in ("version", "files", "rows", "data", "drift", "judged")])  # type: ignore[literal-required]
+    same = json.dumps([found[key] for key in ("version", "files", "rows", "data", "drift", "judged")])
     path = _folder() / f"{found['task']}-{hashlib.sha256(same.encode()).hexdigest()[:16]}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(found, allow_nan=False), encoding="utf-8")
