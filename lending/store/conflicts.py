@@ -105,7 +105,7 @@ def _compare_ids(ours: Original, theirs: Original) -> Verdict:
             agreeing, trials, chance if len(moved) else dated_chance
         )
     else:
-        related = 2 * agreeing >= trials
+        related = trials < MIN_ROWS or 2 * agreeing >= trials
 
     redated = alike & is_redated
     if redated.any() and (related or _beyond_chance(int(redated.sum()), int(is_redated.sum()), chance)):

@@ -61,9 +61,13 @@ class Dataset:
 
     @cached_property
     def fixed(self) -> list[str]:
-        """The traits that cannot change. A borrower can move house, marry or have a birthday."""
-        columns = (self.columns[name] for name in self.traits)
-        return [column.name for column in columns if column.use is not Use.PROTECTED and column.type is not Type.TEXT]
+        """The traits that cannot change. A borrower can move house, and a lender can revise a score of its own."""
+
+        def can_change(column: Column) -> bool:
+            is_opinion = column.known is Known.PRICING and column.role is None
+            return is_opinion or column.use is Use.PROTECTED or column.type is Type.TEXT
+
+        return [name for name in self.traits if not can_change(self.columns[name])]
 
     @property
     def ending(self) -> pl.Expr:

@@ -28,6 +28,7 @@ _NUMBER_PRIOR = 0.05
 _PRIOR_ROWS = 10  # The priors weigh as much as this many rows.
 # Where they make a match this rare they weigh more, so that a few equal rows in a small file do not outweigh them.
 _RARE, _RARE_PRIOR_ROWS = 1e-5, 400
+_MIN_PRIOR, _UNSEEN_TWINS = 1e-7, 3
 _MIN_DISTINCT = 5  # Two months with the very same rows are copies, if they have this many different ones.
 
 
@@ -130,7 +131,9 @@ def trusted(ours: Keys, theirs: Keys, left: Indices, right: Indices, prior: floa
     twins, matches = int(counts[counts > 1].sum()), len(left)
     imagined = _PRIOR_ROWS * min(1.0, len(larger) * prior)
     weight = len(larger) + _PRIOR_ROWS + _RARE_PRIOR_ROWS * _RARE / max(prior, _RARE)
-    chance = (twins + imagined) / weight
+    # However wide the rows are, a large file can have twins that it does not happen to show.
+    unseen = min(len(larger) * _MIN_PRIOR, _UNSEEN_TWINS / len(larger))
+    chance = (twins + imagined) / weight + unseen
     is_contained = matches == len(smaller) and max(chance, twins / len(larger)) ** matches <= MAX_P_VALUE
     is_copy = matches == len(larger) and len(distinct) >= _MIN_DISTINCT
     if is_contained or is_copy or len(smaller) * chance <= MAX_FALSE_SHARE * matches:
@@ -138,5 +141,5 @@ def trusted(ours: Keys, theirs: Keys, left: Indices, right: Indices, prior: floa
     # Rows that are common, such as those with no credit history, must not discredit the ones that are unique.
     alone = [pl.Series(keys).is_unique().to_numpy() for keys in (ours, theirs)]
     unique = alone[0][left] & alone[1][right]
-    chance = (2 * int((counts == 2).sum()) + imagined) / weight
+    chance = (2 * int((counts == 2).sum()) + imagined) / weight + unseen
     return unique & (len(smaller) * chance <= MAX_FALSE_SHARE * unique.sum())

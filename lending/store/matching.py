@@ -30,7 +30,7 @@ MAX_REVISED_SHARE = 0.1  # of the fixed columns, in which a file's repeats of on
 @dataclass(frozen=True)
 class Identities:
     numbers: Indices  # Equal for the rows that describe the same thing.
-    doubtful: int  # Rows that agree with another file's, though chance could explain it.
+    doubtful: Indices  # The numbers of rows that agree with another file's, though chance could explain it.
 
 
 def identify(
@@ -43,7 +43,7 @@ def identify(
     """`files` has each file's places in `facts`. In its order, each is matched with all that is known so far."""
     numbers = np.empty(len(facts), np.intp)
     known = facts.clear().with_columns(named_by=pl.lit(None, pl.Int32))
-    doubtful = 0
+    doubtful = []
     for turn, (source_id, places) in enumerate(files.items(), 1):
         ours = _take(facts, places).with_columns(named_by=pl.when(pl.col("id").is_not_null()).then(source_id))
         first = _first_of_repeats(comparer, ours)
@@ -52,14 +52,14 @@ def identify(
         is_unrelated = pl.col("named_by").is_in(list(renumbered.get(source_id, ())))
         theirs = known.with_columns(id=pl.when(~is_unrelated).then("id"))
         found, doubts = _match(comparer, ours, theirs, by_month)
-        doubtful += doubts
         is_new = found < 0
         number = found.copy()
         number[is_new] = len(known) + np.arange(is_new.sum())
+        doubtful += [side for left, right in doubts for side in (number[left], right)]
         numbers[places] = number[np.searchsorted(distinct, first)]
         if turn < len(files):
             known = pl.concat([_filled(known, ours, found), ours.filter(is_new)], rechunk=True)
-    return Identities(numbers, doubtful)
+    return Identities(numbers, np.concatenate([numbers[:0], *doubtful]))
 
 
 def _take(rows: pl.DataFrame, places: Indices) -> pl.DataFrame:
@@ -109,8 +109,8 @@ def _has_repeated_ids(rows: pl.DataFrame) -> bool:
     return ids.n_unique() < len(ids)
 
 
-def _match(comparer: Comparer, ours: pl.DataFrame, theirs: pl.DataFrame, by_month: bool) -> tuple[Indices, int]:
-    """For each of our rows, the place of the same thing in theirs or -1; and how many of the others are in doubt."""
+def _match(comparer: Comparer, ours: pl.DataFrame, theirs: pl.DataFrame, by_month: bool) -> tuple[Indices, list[Pairs]]:
+    """For each of our rows, the place of the same thing in theirs or -1; and the pairs that are in doubt."""
     found = np.full(len(ours), -1, np.intp)
     taken = np.zeros(len(theirs), np.bool_)
     we_name, they_name = ours["id"].is_not_null().to_numpy(), theirs["id"].is_not_null().to_numpy()
@@ -131,7 +131,7 @@ def _match(comparer: Comparer, ours: pl.DataFrame, theirs: pl.DataFrame, by_mont
             at_left, at_right = agreeing_pairs(we, they, (row_keys(we, key), row_keys(they, key)), comparer.fixed)
             accept(left[at_left], right[at_right])
 
-    doubtful = 0
+    doubtful = []
     for we_qualify, they_qualify in ((~we_name, np.ones_like(they_name)), (we_name, ~they_name)):
         left, right = unmatched(we_qualify, they_qualify)
         if not (len(left) and len(right)):
@@ -141,7 +141,7 @@ def _match(comparer: Comparer, ours: pl.DataFrame, theirs: pl.DataFrame, by_mont
             left, right = our_months[month], their_months[month]
             (at_left, at_right), doubts = _match_values(comparer, _take(ours, left), _take(theirs, right))
             accept(left[at_left], right[at_right])
-            doubtful += doubts
+            doubtful += [(left[at_left], right[at_right]) for at_left, at_right in doubts]
     return found, doubtful
 
 
@@ -152,7 +152,7 @@ def _by_month(rows: pl.DataFrame, places: Indices, by_month: bool) -> dict[objec
     return {month: group["place"].to_numpy() for month, group in groups.items()}
 
 
-def _match_values(comparer: Comparer, ours: pl.DataFrame, theirs: pl.DataFrame) -> tuple[Pairs, int]:
+def _match_values(comparer: Comparer, ours: pl.DataFrame, theirs: pl.DataFrame) -> tuple[Pairs, list[Pairs]]:
     """Pairs by the most telling key first: with the outcomes, without them, and without the columns that have gaps."""
     found = np.full(len(ours), -1, np.intp)
     left, right = np.arange(len(ours)), np.arange(len(theirs))
@@ -161,7 +161,7 @@ def _match_values(comparer: Comparer, ours: pl.DataFrame, theirs: pl.DataFrame) 
         for aliases in (comparer.traits, comparer.outcomes)
     )
     complete = [alias for alias in traits if not (ours[alias].has_nulls() or theirs[alias].has_nulls())]
-    doubtful = 0
+    doubtful: list[Pairs] = []
     for key in dict.fromkeys(map(tuple, (traits + outcomes, traits, complete))):
         if not (key and len(left) and len(right)):
             break
@@ -172,7 +172,7 @@ def _match_values(comparer: Comparer, ours: pl.DataFrame, theirs: pl.DataFrame) 
             continue
         prior = comparer.prior(we, (alias for alias in key if alias in traits))
         sure = trusted(*keys, at_left, at_right, prior)
-        doubtful = max(doubtful, len(at_left)) - int(sure.sum())
+        doubtful = [(left[at_left[~sure]], right[at_right[~sure]])]
         found[left[at_left[sure]]] = right[at_right[sure]]
         left, right = np.delete(left, at_left[sure]), np.delete(right, at_right[sure])
     matched = np.flatnonzero(found >= 0)

@@ -49,11 +49,13 @@ class Merger:
         for name in self.dataset.columns:
             if before[name].null_count() != after[name].null_count():
                 changed |= (before[name].is_null() != after[name].is_null()).to_numpy()
+        is_added = in_new.copy()
+        is_added[numbers[earlier]] = False
         changes = Counter(
             updated=int(changed.sum()),
             unchanged=int((~changed).sum()),
             repeated=int(is_new.sum() - in_new.sum()),
-            doubtful=identities.doubtful,
+            doubtful=int(is_added[np.unique(identities.doubtful)].sum()),
         )
         if id_name and merged[id_name].count() and not self.renumbered.get(self.newest):
             named = merged.select(self.dataset.role("id"), self.dataset.month)

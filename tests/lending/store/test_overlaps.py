@@ -86,7 +86,13 @@ def test_an_equal_id_is_not_enough(write, change):
 
 def test_other_ids_are_other_loans_but_a_borrower_can_move_house(write):
     load(write("a.csv", [loan(0), loan(1, **RUNNING)]))
-    assert counts(load(write("b.csv", [loan(0, id="99"), loan(1, addr_state="NY", zip_code="100xx")]))) == (1, 1, 0)
+    assert counts(
+        load(
+            write(
+                "b.csv", [loan(0, id="99"), loan(1, addr_state="NY", zip_code="100xx", verification_status="Verified")]
+            )
+        )
+    ) == (1, 1, 0)
     assert loans(["id", "state"]).rows() == [("70001", "CT"), ("70002", "NY"), ("99", "CT")]
 
 
@@ -174,6 +180,14 @@ def test_a_narrow_file_that_lies_wholly_within_another_is_no_accident(write, sha
     load(write("a.csv", [row | {"loan_status": "Current"} for row in rows]))
     later = rows[: int(share * 400)][::-1]
     assert counts(load(write("b.csv", later))) == (0, len(later), 0)
+
+
+def test_one_equal_row_in_two_large_files_could_be_chance(write):
+    rows = without(varied(2000), "id")
+    load(write("a.csv", rows[:1000]))
+    loaded = load(write("b.csv", rows[999:]))
+    assert loaded.added == 1001 and "another file: 1." in said(loaded)
+    assert "another file" not in said(load(write("c.csv", without([loan(annual_inc="1")], "id"))))
 
 
 def test_a_gap_in_one_file_does_not_double_a_loan(write):
