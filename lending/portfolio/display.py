@@ -61,12 +61,12 @@ def scenario_table(summary: Summary) -> Table:
         ]
         for name, each in summary.scenarios.items()
     ]
-    return Table(title="", columns=["Scenario", "Expected", "Nine times in ten", "Chance of loss"], rows=rows)
+    return Table(title="", columns=["Scenario", "Mean", "Nine times in ten", "Chance of loss"], rows=rows)
 
 
 def scenario_chart(draws: dict[str, Floats]) -> Chart:
     low, high = np.quantile(np.concatenate(list(draws.values())), [0.003, 1])
-    step = 0.05 if high - low < 0.35 else 0.25  # round ends give the axis round ticks
+    step = 0.05 if high - low < 0.35 else 0.1 if high - low < 0.8 else 0.25  # round ends give the axis round ticks
     grid = np.linspace(np.floor(low / step) * step, np.floor(high / step + 1) * step, 61).round(6)
     lines = [
         series(SCENARIOS[name], grid, np.searchsorted(np.sort(each), grid, side="right") / len(each))
