@@ -81,13 +81,16 @@ def _smoothed(events: Floats, at_risk: Floats) -> Floats:
     )
     first = _SEASONED if events[:, _SEASONED:].sum() >= _PRIOR_EVENTS else 0
 
-    def to_fit_totals(hazard: Floats) -> Floats:
-        return (events.sum(axis=1) + _PRIOR_EVENTS) / ((at_risk * hazard).sum(axis=1) + _PRIOR_EVENTS)
+    def to_fit_totals(hazard: Floats, start: int = 0) -> Floats:
+        observed, expected = (counts[:, start:].sum(axis=1) for counts in (events, at_risk * hazard))
+        return (observed + _PRIOR_EVENTS) / (expected + _PRIOR_EVENTS)
 
-    factors = np.ones(len(events))  # one for each term, times one shape by age, fitted in turns
+    # A factor for each term and one shape by age, fitted in turns. A factor also sets its term's tail, so it rests on
+    # the seasoned months alone.
+    factors = np.ones(len(events))
     for _ in range(_ROUNDS):
         usual = events[:, first:].sum() / (factors @ at_risk[:, first:]).sum()
         shape = (near_events.sum(axis=0) + _PRIOR_EVENTS) / (factors @ near_at_risk + _PRIOR_EVENTS / usual)
-        factors = to_fit_totals(shape)
+        factors = to_fit_totals(shape, first)
     each = (near_events + _PRIOR_EVENTS) / (near_at_risk + _PRIOR_EVENTS / np.outer(factors, shape))
     return each * to_fit_totals(each)[:, np.newaxis]
