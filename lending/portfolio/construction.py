@@ -25,7 +25,7 @@ def build(model: SurvivalModel, listings: pl.DataFrame, order: Order) -> Portfol
     notes, binding = _choose(profile, ranked, order)
     ranked = ranked.insert_column(3, pl.Series("invest", notes * float(order.note)).round(2))
     picks = ranked.filter(notes > 0)
-    invested, picked = notes[notes > 0] * float(order.note), listings[picks["row"] - 1]
+    invested, picked = notes[notes > 0].astype(np.float64) * order.note, listings[picks["row"] - 1]
 
     def mean(values: Floats) -> float:
         return float(np.average(values, weights=invested))

@@ -90,7 +90,7 @@ def _touching_leaves(links: tuple, numbers: np.ndarray, signs: np.ndarray) -> li
                 waiting.append((a, child[b] + 1, feature[b]))
             else:
                 lower, upper = (a, b) if signs[across] > 0 else (b, a)
-                pairs.append((np.int64(numbers[lower]), np.int64(numbers[upper])))
+                pairs.append((np.int64(numbers[lower]), np.int64(numbers[upper])))  # type: ignore[arg-type]
     return pairs
 
 

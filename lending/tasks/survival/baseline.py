@@ -42,7 +42,7 @@ class Baseline:
         terms = typical_terms(loans.term) if terms is None else terms
         empty = cls(terms, np.zeros((len(terms), int(loans.months.max()) + len(_SMOOTHING))))
         cell, shape = empty.cells(loans, ending), empty.by_age.shape
-        events = np.bincount(cell, loans.ending == ending, empty.by_age.size).reshape(shape)[:, 1:]
+        events = np.bincount(cell, loans.ending == ending, empty.by_age.size).reshape(shape)[:, 1:].astype(np.float64)
         leaving = np.bincount(cell, level, empty.by_age.size).reshape(shape)[:, 1:].astype(np.float64)
         if not events.any():
             return empty

@@ -74,7 +74,7 @@ def fit(book: Book, engine: Engine = "own") -> Fit:
     offset = unseen.mean(axis=1, where=~drawn.T, dtype=np.float64)
     scaler = Scaler.fit(matrix)
     scaled = scaler.transform(matrix)
-    regressions = [(DEFAULTED, worse, terms, offset), (PREPAID, -worse, terms)]
+    regressions: list[Any] = [(DEFAULTED, worse, terms, offset), (PREPAID, -worse, terms)]
     with without_library_threads():
         default, prepay = run_all(
             lambda asked: ProportionalHazard.fit(scaled, loans, *asked), regressions, count_threads(None)

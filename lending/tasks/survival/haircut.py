@@ -5,6 +5,8 @@ docs/portfolios.md gives what it was sized to.
 """
 
 from datetime import date
+from functools import reduce
+from operator import or_
 
 import numpy as np
 import polars as pl
@@ -28,7 +30,7 @@ def causes(domain: Domain, listings: pl.DataFrame) -> pl.DataFrame:
 
 
 def applies(domain: Domain, listings: pl.DataFrame) -> pl.Series:
-    return causes(domain, listings).select(pl.any_horizontal(pl.all())).to_series()
+    return reduce(or_, causes(domain, listings))
 
 
 def has_undated(domain: Domain, listings: pl.DataFrame) -> bool:

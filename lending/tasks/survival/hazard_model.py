@@ -128,7 +128,8 @@ class HazardModel:
 
     def _groups(self, listings: pl.DataFrame) -> Iterable[Group]:
         """Rows that lack the same inputs, with those filled in."""
-        matrix = self.encoder.transform(listings)
+        one = len(listings) == 1  # as in a call of the API, where polars would take most of the time
+        matrix = self.encoder.encode(listings.row(0, named=True)) if one else self.encoder.transform(listings)
         if self.unknowns is None:
             return [Group(slice(None), matrix, self.score, 0.0, None)]
         return self._pipeline.groups(matrix, self.encoder.absent(listings.columns))

@@ -11,7 +11,6 @@ from loanforest.lending import months, progress
 from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import DEFAULTED
 from loanforest.lending.evaluation import assessment
-from loanforest.lending.modelling import applicability
 from loanforest.lending.modelling.applicability import Domain
 from loanforest.lending.profile import SNAPSHOT, Profile
 from loanforest.lending.reporting.reports import Report
@@ -24,7 +23,9 @@ from loanforest.lending.tasks.survival.walk_forward import Correction
 MIN_ROWS = 300
 MAX_ROWS = 400_000
 WILDCARD_SHARE = 0.1
-AT_ISSUE = "the chance at issue: see `loanforest losses` for the chance from now on"
+_CAUTIOUS = "expected_return is the cautious figure"
+_AT_ISSUE = "the chance at issue: see `loanforest losses` for the chance from now on"
+_REMARKS = pl.Series([None, _CAUTIOUS, _AT_ISSUE, f"{_CAUTIOUS}; {_AT_ISSUE}"])
 
 
 @dataclass(eq=False)
@@ -79,7 +80,12 @@ class SurvivalModel(Model):
         used = fit.model.encoder.columns
         telling = [name for name in used if name in _required(profile, used) or loans.listings[name].n_unique() > 1]
         domain = Domain.fit(profile, loans.listings, list(dict.fromkeys([*_required(profile, used), *telling])))
-        train, judged = loans.between(0, test.start).listings, test.holdout.book
+        # Drift is measured on all the later loans, though only those of the holdout are judged.
+        train, later, judged = loans.between(0, test.start), loans.between(test.start), test.holdout.book
+        report = assessment.report(
+            profile, "Survival and returns", selection, train.listings, later.listings, book.inputs(profile), findings
+        )
+        report["held_out"] = assessment.period(profile, judged.listings)
         model = cls(
             profile,
             fit.model.with_background(fit.book.listings),
@@ -89,9 +95,7 @@ class SurvivalModel(Model):
             cutoffs,
             float(np.quantile(offered.tree_variance, 1 - WILDCARD_SHARE)),
             replace(domain, last_month=months.iso(options.as_of)) if options.as_of else domain,
-            assessment.report(
-                profile, "Survival and returns", selection, train, judged.listings, book.inputs(profile), findings
-            ),
+            report,
         )
         predicted = test.holdout.figures["default_probability"].to_numpy()
         defaulted = judged.histories.ending == DEFAULTED
@@ -123,11 +127,15 @@ class SurvivalModel(Model):
             "wildcard": projection.tree_variance >= self.wildcard_from,
             "cautious": cautious,
         }
-        issued = self.profile.role("status", frame.columns).is_not_null()
-        remarks = [(pl.lit(cautious), "expected_return is the cautious figure"), (issued, AT_ISSUE)]
-        notes = self.domain.notes(frame), applicability.notes(frame, remarks).alias("own")
-        note = pl.concat_str(notes, separator="; ", ignore_nulls=True)
-        return pl.DataFrame(answers).with_columns(note=pl.when(note != "").then(note))
+        if len(frame) == 1:
+            unlike = pl.Series([self.domain.note(frame.row(0, named=True))], dtype=pl.String)
+        else:
+            unlike = self.domain.notes(frame)
+        statuses = [name for name in self.profile.names("status") if name in frame]
+        issued = frame[statuses[0]].is_not_null().to_numpy() if statuses else False
+        own = _REMARKS.gather(cautious.to_numpy() + 2 * issued)
+        note = pl.coalesce(pl.concat_str(unlike, own, separator="; "), unlike, own)
+        return pl.DataFrame(answers).with_columns(note=note)
 
     def to_state(self) -> dict[str, Any]:
         parts = {name: getattr(self, name).to_state() for name in ("hazard_model", "unemployment", "domain")}

@@ -5,6 +5,7 @@ hazards fit does neither.
 """
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import Histories, Ints
 from loanforest.lending.modelling import glm
-from loanforest.lending.modelling.curves import heights_at
+from loanforest.lending.modelling.curves import Curves
 from loanforest.lending.tasks.survival.baseline import Baseline
 
 Matrix = NDArray[np.float32]
@@ -42,9 +43,14 @@ class Scaler:
 
     def transform(self, matrix: Matrix) -> Floats:
         scaled = np.empty(matrix.shape, order="F")
-        for index, rank in enumerate(heights_at(matrix, self.knots, self.ranks, np.zeros(len(self.knots)))):
-            scaled[:, index] = rank
+        for index, curve in enumerate(self._curves):
+            scaled[:, index] = curve.total(matrix)
         return scaled
+
+    @cached_property
+    def _curves(self) -> list[Curves]:
+        pairs = enumerate(zip(self.knots, self.ranks, strict=True))
+        return [Curves(np.array([index]), [knots], [ranks], np.zeros(1)) for index, (knots, ranks) in pairs]
 
 
 @dataclass(frozen=True)

@@ -42,3 +42,9 @@ def test_later_listings_lead_with_a_return_that_such_loans_earned(real_home, rea
     assert result["listings"] == listings and result["invested"] == 2500 and result["cautious"]
     assert 0.03 < result["expected_return"] < result["return_if_like_training"]
     assert all(pick["invest"] <= (pick["left_to_fund"] or pick["amount"]) for pick in result["picks"])
+
+
+def test_a_budget_that_fits_within_two_caps_is_all_invested(real_home, real_data, run):
+    caps = "--max-grade-percent", 15, "--max-state-percent", 5
+    done = run("portfolio", real_data / "specimens" / "browseNotes_2013.csv", "--budget", 2500, *caps, "--json")
+    assert json.loads(done.stdout)["invested"] == 2500

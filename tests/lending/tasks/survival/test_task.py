@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from loanforest.lending import readers, store, tasks
 from loanforest.lending.cashflows.histories import DEFAULTED
@@ -254,3 +255,11 @@ def test_a_book_without_rates_or_dates_of_default_is_told_so(home, run, tmp_path
     (tmp_path / "book.csv").write_text("start,sum,months,a.b c,state\n2020-01-15,100,12,1,bad\n")
     run("load", tmp_path / "book.csv")
     assert "the role rate, and one of the roles that date a default" in run("train", "survival", ok=False).stderr
+
+
+def test_a_row_alone_gets_the_answer_that_it_gets_in_a_file(survival_home, loans_file):
+    model = tasks.current("survival")
+    loans = readers.read_for_scoring(LENDING_CLUB, loans_file).gather_every(500)
+    loans = loans.with_columns(pl.when(pl.int_range(pl.len()) % 3 > 0).then(name) for name in ("sub_grade", "dti"))
+    for rows in (loans, loans.select(model.required)):
+        assert_frame_equal(pl.concat(map(model.predict, rows.iter_slices(1))), model.predict(rows), rel_tol=1e-4)
