@@ -9,7 +9,7 @@ from loanforest.lending.reporting.charts import Chart, Section, Series, Table, s
 from loanforest.lending.reporting.money import money
 
 MIN_LOANS = 5  # a smaller group's figures are withheld
-MAX_CURVES = 8
+MAX_CURVES = 7  # one for each of the charts' colours
 NAMES = {
     "cecl": "Lifetime allowance (CECL)",
     "ifrs9": "Staged allowance (IFRS 9)",

@@ -1,7 +1,7 @@
 """Evaluations as tables and charts, for the command and the Monitoring page alike."""
 
 from loanforest.lending.reporting import reports
-from loanforest.lending.reporting.charts import Chart, Section, Table, band, series
+from loanforest.lending.reporting.charts import Chart, Section, Series, Table, band, series
 from loanforest.lending.validation.schemas import Comparison, Evaluation
 
 
@@ -72,45 +72,10 @@ def _comparison(found: Evaluation, comparison: Comparison) -> Section:
 
 
 def over_time(title: str, saved: list[Evaluation]) -> Section:
-    names = [
-        f"{number}. {each['data']['last_month'] or each['evaluated'][:10]}" for number, each in enumerate(saved, 1)
-    ]
-    key = "r2" if saved[0]["task"] == "grade" else "auc"
-    largest = [max((item["value"] for item in each["drift"]), default=None) for each in saved]
-    style = "line" if len(saved) > 1 else "marker"
-
-    def chart(title: str, axis: str, caption: str, lines: list) -> Chart:
-        return Chart(
-            title=title,
-            x_label="Evaluation",
-            y_label=axis,
-            x_format="text",
-            y_format="number",
-            series=lines,
-            caption=caption,
-        )
-
-    shifts = [
-        series("The score", names, [each["score_drift"] for each in saved], style),  # type: ignore[arg-type]
-        series("The input that moved most", names, largest, style),  # type: ignore[arg-type]
-        series("A large shift", names, [0.25] * len(saved), "dashed"),
-    ]
-    charts = [chart("Drift", "PSI", "Each evaluation is named by the last month of its rows.", shifts)]
-    for name, target in ((key, "When tested"), ("calibration_ratio", "Perfect")):
-        judged = {
-            label: each["metrics"][name] for label, each in zip(names, saved, strict=True) if name in each["metrics"]
-        }
-        if judged:
-            label = next(iter(judged.values()))["label"]
-            value, low, high, before = (
-                [each[part] for each in judged.values()] for part in ("value", "low", "high", "baseline")
-            )
-            lines = [
-                series(label, judged, value, "line" if len(judged) > 1 else "marker"),
-                band("95% interval", judged, low, high),
-                series(target, judged, before if name == key else [1] * len(judged), "dashed"),
-            ]
-            charts.append(chart(label, label, "On the rows that had an outcome and were new to the model.", lines))
+    named = {
+        f"{each['data']['last_month'] or each['evaluated'][:10]} (no. {n})": each for n, each in enumerate(saved, 1)
+    }
+    key, label = ("r2", "R²") if saved[0]["task"] == "grade" else ("auc", "AUC")
     rows = [
         [
             *(name, ", ".join(each["files"]), str(each["version"]), f"{each['rows']:,}"),
@@ -118,12 +83,49 @@ def over_time(title: str, saved: list[Evaluation]) -> Section:
             f"{each['metrics'][key]['value']:z.3f}" if key in each["metrics"] else "",
             each["action"],
         ]
-        for name, each in zip(names, saved, strict=True)
+        for name, each in named.items()
     ]
-    columns = ["Evaluation", "File", "Version", "Rows", "Score's PSI", "R²" if key == "r2" else "AUC", "Verdict"]
+    columns = ["Evaluation", "File", "Version", "Rows", "Score's PSI", label, "Verdict"]
+    charts = _drift_chart(named), _accuracy_chart(named, key), _accuracy_chart(named, "calibration_ratio")
     return Section(
         title=title,
         text=[f"The latest: {saved[-1]['verdict']}"],
-        charts=charts,
+        charts=[chart for chart in charts if len(chart["series"][0]["x"]) > 1],
         tables=[Table(title="", columns=columns, rows=rows[::-1])],
     )
+
+
+def _chart(lines: list[Series], title: str, caption: str) -> Chart:
+    return Chart(
+        title=title,
+        x_label="Evaluation",
+        y_label=title,
+        x_format="text",
+        y_format="number",
+        series=lines,
+        caption=caption,
+    )
+
+
+def _drift_chart(named: dict[str, Evaluation]) -> Chart:
+    largest = [max((item["value"] for item in each["drift"]), default=None) for each in named.values()]
+    lines = [
+        series("The score", named, [each["score_drift"] for each in named.values()]),
+        series("The input that moved most", named, largest),
+        series("A large shift", named, [0.25] * len(named), "dashed"),
+    ]
+    return _chart(lines, "Drift (PSI)", "Each evaluation is named by the last month of its rows.")
+
+
+def _accuracy_chart(named: dict[str, Evaluation], key: str) -> Chart:
+    judged = {name: each["metrics"][key] for name, each in named.items() if key in each["metrics"]}
+    figures = list(judged.values())
+    label = figures[0]["label"] if figures else ""
+    lines = [
+        series(label, judged, [each["value"] for each in figures]),
+        band("95% interval", judged, [each["low"] for each in figures], [each["high"] for each in figures]),
+        series("Perfect", judged, [1] * len(figures), "dashed")
+        if key == "calibration_ratio"
+        else series("When tested", judged, [each["baseline"] for each in figures], "dashed"),
+    ]
+    return _chart(lines, label, "On the rows that had an outcome and were new to the model.")

@@ -41,12 +41,16 @@ def evaluate(
         rival_rows = _read(rival, sources)
         other = _predict(rival, rival_rows)
         seen = seen | _seen(rival, tasks.saved(task, against), rival_rows)[0]
-    scored = ~np.isnan(predicted if other is None else predicted + other)
+    unscored, unmade = np.isnan(predicted if other is None else predicted + other), _never_made(model, rows)
+    scored = ~unscored & ~unmade
+    if not scored.any():
+        raise UserError(f"None of the rows is a loan that the {task} model can score. Give a file of loans.")
     fresh = scored & ~seen
     watched = fresh if fresh.any() else scored
     judged, truth, left_out = _outcomes(model, rows, fresh)
     counts = {
-        "Not scored: a needed value is blank": (~scored).sum(),
+        "It did not become a loan": unmade.sum(),
+        "Not scored: a needed value is blank": (unscored & ~unmade).sum(),
         "The model learned from it": (scored & seen).sum(),
     }
     left_out = [LeftOut(reason=reason, rows=int(count)) for reason, count in counts.items() if count] + left_out
@@ -64,7 +68,7 @@ def evaluate(
         files=[readers.name_of(source) for source in sources],
         rows=len(rows),
         data=assessment.period(model.profile, later),
-        seen=int(seen.sum()),
+        seen=int((scored & seen).sum()),
         judged=len(judged),
         left_out=left_out,
         absent=absent,
@@ -103,6 +107,12 @@ def _read(model: Model, sources: Sequence[readers.Source]) -> pl.DataFrame:
 
 def _predict(model: Model, rows: pl.DataFrame) -> np.ndarray:
     return scoring.score(model, rows)[scoring.SCORES[model.task]].cast(pl.Float64).to_numpy()
+
+
+def _never_made(model: Model, rows: pl.DataFrame) -> np.ndarray:
+    """A model of loans learned from none of the declined, so they would pass for drift."""
+    declined = model.profile.by_role(rows, "decision").to_series().ne("approved").fill_null(False)
+    return declined.to_numpy() & (model.task != "approval")
 
 
 def _seen(model: Model, saved: Saved, rows: pl.DataFrame) -> tuple[np.ndarray, bool]:

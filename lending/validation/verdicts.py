@@ -39,7 +39,7 @@ def _of_outcomes(found: Evaluation, report: Report, calibrated: tuple[Level, str
     elif (fall := before["value"] - now["value"]) > math.hypot(_reach(now), _reach(before)):
         yield "retrain" if fall >= MATERIAL_FALL else "watch", f"{words}, down from {before['value']:z.3f} when tested."
     else:
-        yield "keep", f"{words}, not clearly below the {before['value']:z.3f} of its test."
+        yield "keep", f"{words}, against {before['value']:z.3f} when tested: no clear fall."
     if calibrated:
         actions: dict[Level, Action] = {"bad": "retrain", "rough": "watch"}
         yield actions.get(calibrated[0], "keep"), calibrated[1]

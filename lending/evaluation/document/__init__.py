@@ -64,6 +64,8 @@ def _why_not(column: Column, report: Report) -> str:
     task = report["task"]
     if column.use is Use.PROTECTED:
         return column.why or "Protected: never an input"
+    if column.role and column.use is not Use.INPUT and column.known is not Known.OUTCOME:
+        return column.why or f"Kept for its role, {column.role}"
     if column.use is not Use.INPUT or task in column.not_for:
         return column.why or (
             "Known only afterwards" if column.known is Known.OUTCOME else "Not an input in the profile"

@@ -9,7 +9,7 @@ from loanforest.lending.profile import Profile
 from loanforest.lending.reporting.charts import Chart, Section, series
 
 MIN_LOANS = 50
-MAX_VINTAGES = 8
+MAX_VINTAGES = 7  # one for each of the charts' colours
 
 
 def sections(profile: Profile, as_of: str | None) -> list[Section]:

@@ -34,6 +34,10 @@ def test_like_loans_keep_the_model_and_only_those_old_enough_are_judged(evaluate
     assert f"{found['metrics']['auc']['value']:.3f}" in found["verdict"]
 
 
+def test_declined_applications_are_not_taken_for_drift_among_loans(evaluate, later):
+    assert evaluate(make_book(8_000, seed=1))["drift"] == evaluate(later)["drift"]
+
+
 def test_the_auc_is_that_of_predict(evaluate):
     decided = make_book(3_000, seed=2).filter(pl.col("decision") != "Withdrawn")
     expected = roc_auc_score(decided["decision"] == "Approved", loanforest.predict("approval", decided)["probability"])
