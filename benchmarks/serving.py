@@ -1,4 +1,4 @@
-"""The web app under `loanforest serve`, answering from the starter models. Run `python -m benchmarks.serving`."""
+"""The web app under `loanforest serve`, for two lenders. Run `python -m benchmarks.serving`."""
 
 import json
 import os
@@ -14,34 +14,48 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.harness import duration, machine, markdown
+from loanforest.lending.sample_book import write_book
 
 CLIENTS = 16
-REQUESTS = 20_000
+REQUESTS = 10_000
 ROUNDS = 10  # the two sides of a ratio take turns, so that a busy spell on the machine hits both
-PAGES = 1_000
+PAGES = 500
 ARRAY = 1_000
-TREES = 60
+BOOK_ROWS = 20_000
+TREES = 60  # in the scikit-learn forest that a page is timed beside
+
+Rows = list[dict[str, Any]]
+
+
+def loanforest(*arguments: object) -> list[str]:
+    return [str(Path(sys.executable).with_name("loanforest")), *map(str, arguments)]
 
 
 @contextmanager
-def server() -> Iterator[int]:
-    """The port of a server with an empty home."""
-    with tempfile.TemporaryDirectory() as home:
-        command = [str(Path(sys.executable).with_name("loanforest")), "serve", "--port", "0"]
-        environment = {**os.environ, "LOANFOREST_HOME": home}
-        with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                assert process.stderr
-                ready = next(line for line in process.stderr if line.startswith("Serving on"))
-                yield urlsplit(ready.split()[2]).port or 0
-            finally:
-                process.terminate()
+def server(home: Path) -> Iterator[int]:
+    """Its port."""
+    command, environment = loanforest("serve", "--port", 0), {**os.environ, "LOANFOREST_HOME": str(home)}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stderr
+            ready = next(line for line in process.stderr if line.startswith("Serving on"))
+            yield urlsplit(ready.split()[2]).port or 0
+        finally:
+            process.terminate()
+
+
+def train_book(home: Path) -> None:
+    book = write_book(home.parent, BOOK_ROWS)
+    environment = {**os.environ, "LOANFOREST_HOME": str(home), "DATABASE_URL": ""}
+    for arguments in (("init", book), ("load", book), *(("train", task) for task in ("approval", "grade", "quality"))):
+        subprocess.run(loanforest(*arguments), env=environment, check=True, capture_output=True)
 
 
 def message(path: str, body: str = "", content_type: str = "") -> bytes:
@@ -90,16 +104,34 @@ def flood(port: int, messages: Iterator[bytes], count: int) -> tuple[float, int]
         return time.perf_counter() - start, errors
 
 
-def applicants(count: int) -> list[dict[str, int]]:
+def drawn(ranges: dict[str, tuple[int, int]], **fixed: Any) -> Rows:
     """All different, and all within what the models have seen, so that each gets the whole answer."""
     random = np.random.default_rng(0)
+    return [{name: int(random.integers(*ends)) for name, ends in ranges.items()} | fixed for _ in range(ARRAY)]
+
+
+def lending_club_rows() -> tuple[Rows, Rows]:
+    """For the API and for the form."""
     ranges = {"amount": (2_000, 30_000), "credit_score": (665, 810), "dti": (1, 25), "income": (60_000, 150_000)}
-    return [{name: int(random.integers(*limits)) for name, limits in ranges.items()} for _ in range(count)]
+    rows = drawn(ranges, term=36, rate=12)
+    return rows, [{**row, "debt": row["dti"] * row["income"] // 1200} for row in rows]
 
 
-def api_row(port: int) -> list[str]:
-    bodies = (message("/api/v1/approval", json.dumps(row), "application/json") for row in applicants(REQUESTS))
-    sides = [iter(list(bodies)), cycle([message("/healthz")])]
+def book_rows() -> tuple[Rows, Rows]:
+    ranges = {
+        "principal_eur": (3_000, 15_000),
+        "net_monthly_income": (2_500, 5_000),
+        "monthly_debt_payments": (0, 800),
+        "years_employed": (0, 15),
+        "bureau_score": (580, 780),
+    }
+    rows = drawn(ranges, term_months=36, purpose="Car", housing="Tenant", overdrafts_90d=0)
+    return rows, rows
+
+
+def api_row(port: int, rows: Rows) -> list[str]:
+    bodies = [message("/api/v1/approval", json.dumps(row), "application/json") for row in rows]
+    sides = [cycle(bodies), cycle([message("/healthz")])]
     results = np.array([[flood(port, side, REQUESTS // ROUNDS) for side in sides] for _ in range(ROUNDS)])
     (ours, errors), (health, _) = results.sum(axis=0)
     return [
@@ -117,8 +149,7 @@ def timed(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def array_row(port: int, task: str) -> list[str]:
-    rows = [{**row, "term": 36, "rate": 12} for row in applicants(ARRAY)]
+def array_row(port: int, task: str, rows: Rows) -> list[str]:
     singles = [message(f"/api/v1/{task}", json.dumps(row), "application/json") for row in rows]
     whole = message(f"/api/v1/{task}", json.dumps(rows), "application/json")
     with socket.create_connection(("127.0.0.1", port)) as connection:
@@ -139,7 +170,7 @@ def array_row(port: int, task: str) -> list[str]:
     ]
 
 
-def page_row(port: int) -> list[str]:
+def page_row(port: int, forms: Rows) -> list[str]:
     # One row's time in scikit-learn depends on the number of trees and hardly on what they learned.
     X = np.random.default_rng(0).random((20_000, 3), dtype=np.float32)
     y = X.sum(axis=1) + np.random.default_rng(1).normal(0, 0.3, len(X)) > 2
@@ -152,10 +183,7 @@ def page_row(port: int) -> list[str]:
             page = receive(connection)
             assert b"Monthly payment" in page and b'class="heat"' in page
 
-        forms = [
-            urlencode({**row, "term": 36, "debt": row["dti"] * row["income"] // 1200}) for row in applicants(PAGES)
-        ]
-        posts = [message("/", form, "application/x-www-form-urlencoded") for form in forms]
+        posts = [message("/", urlencode(form), "application/x-www-form-urlencoded") for form in forms[:PAGES]]
         pages, peers = [], []
         for turn in range(ROUNDS):
             pages += [timed(partial(ask, post)) for post in posts[turn::ROUNDS]]
@@ -170,11 +198,20 @@ def page_row(port: int) -> list[str]:
     ]
 
 
+def measure(home: Path, rows: Rows, forms: Rows) -> list[list[str]]:
+    with server(home) as port:
+        arrays = (array_row(port, task, rows) for task in ("approval", "quality"))
+        return [api_row(port, rows), *arrays, page_row(port, forms)]
+
+
 def main() -> None:
-    with server() as port:
-        rows = [api_row(port), array_row(port, "approval"), array_row(port, "quality"), page_row(port)]
+    with tempfile.TemporaryDirectory() as folder:
+        starters, book = Path(folder, "starters"), Path(folder, "book")
+        table = [["Lending Club", *row] for row in measure(starters, *lending_club_rows())]
+        train_book(book)
+        table += [["The sample book", *row] for row in measure(book, *book_rows())]
     print(machine("flask", "waitress", "scikit-learn"))
-    print(markdown(["Path", "Loanforest", "Beside", "Ratio", "Target"], rows))
+    print(markdown(["Lender", "Path", "Loanforest", "Beside", "Ratio", "Target"], table))
 
 
 if __name__ == "__main__":

@@ -42,7 +42,8 @@ class Inputs:
 
     def read_all(self, bodies: list[Any]) -> list[Row]:
         """A fault is named by its row's place, from 0, and its field."""
-        rows, found = [], {}
+        rows: list[Row] = []
+        found: dict[str, str] = {}
         for place, body in enumerate(bodies):
             try:
                 rows.append(self.read(body))

@@ -14,7 +14,7 @@ def explain(estimator: Estimator, values: Values, guessed: frozenset[str]) -> li
     sign = 1 if model.task == "approval" else -1
     own = model.input_values(values)
     gains = {name: sign * change for name, change in model.contributions(values).items() if change}
-    reasons = []
+    reasons: list[Reason] = []
     for name in sorted(gains, key=lambda name: -abs(gains[name])):
         columns = features.columns_of(profile, [name])
         if not set(columns) <= values.keys():

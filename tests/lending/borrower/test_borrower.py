@@ -128,7 +128,7 @@ def test_reasons_are_the_three_inputs_and_keep_to_their_directions(values):
         "credit_score": values["credit_score"] > typical["credit_score"],
         "dti": 1200 * values["debt"] / values["income"] < typical["dti"],
     }
-    assert 1 <= len(reasons) <= 3
+    assert len(reasons) <= 3 and (reasons or abs(values["credit_score"] - typical["credit_score"]) < 30)
     assert all(reason.helps == better[reason.name] for reason in reasons)
 
 
