@@ -17,7 +17,7 @@ from loanforest.lending.readers import unit_factor, value_reader
 from loanforest.lending.readers.errors import BadValue
 
 MAX_TEXT = 100
-MAX_LISTED = 12  # values that an error spells out
+MAX_LISTED = 12  # values that an error spells out, and that close a category without `choices`
 _DIGIT = re.compile(r"[0-9]")
 _FLAGS = (True, False, 0, 1, "0", "1", "true", "false", "True", "False", "yes", "no", "Yes", "No", "Y", "N")
 
@@ -163,7 +163,7 @@ class DateCell(Cell):
 
 
 def cell_for(profile: Profile, column: Column, required: bool, seen: list[str]) -> Cell:
-    """`seen` holds the categories that the model learned from, if it can list them all."""
+    """`seen` holds the categories that the model learned from."""
     allowed: tuple[Any, ...] = column.choices
     if column.is_date:
         return DateCell(profile, column, required)
@@ -177,8 +177,8 @@ def cell_for(profile: Profile, column: Column, required: bool, seen: list[str]) 
         allowed = profile.grades if column.role == "grade" else profile.group_names
     elif profile.built_in:
         allowed = () if column.name in lendingclub.ANY_TEXT else lendingclub.SPELLINGS.get(column.name, tuple(seen))
-    else:
-        allowed = tuple(dict.fromkeys((*map(_text, allowed), *sorted(seen)))) if seen or allowed else ()
+    elif allowed or len(seen) <= MAX_LISTED:  # a longer list has a tail that training may have missed
+        allowed = tuple(dict.fromkeys((*map(_text, allowed), *sorted(seen))))
     return ListedCell(profile, column, required, allowed) if allowed else Cell(profile, column, required)
 
 

@@ -91,6 +91,7 @@ def _movable(estimator: Estimator, values: Values) -> list[Column]:
     read = estimator.sources(estimator.lead.columns)
     given = (each.column for name, each in estimator.questions.items() if name in read and values.get(name) is not None)
     found = [c for c in given if c.is_number and c.role != "income" and (c.more_is or c.role == "amount")]
+    found = [c for c in found if (c.role, c.more_is) != ("amount", "better")]  # never advise a larger loan
     return sorted(found, key=lambda column: (column.role != "amount", column.role != "score"))
 
 
@@ -98,7 +99,7 @@ def _options(estimator: Estimator, column: Column, own: float) -> np.ndarray:
     """Round figures as far as a person might go: half the amount, or else past the typical borrower's value."""
     sign, deciles = 1 if column.more_is == "better" else -1, estimator.deciles(column.name)
     if column.role == "amount":
-        farthest = own * 2.0**sign
+        farthest = own / 2
     elif deciles is None:
         farthest = own * (1 + sign)
     else:

@@ -47,6 +47,11 @@ class Estimator:
     def profile(self) -> Profile:
         return self.lead.profile
 
+    @property
+    def lender(self) -> str:
+        """Its name within a sentence."""
+        return self.profile.name if self.profile.name != Profile.model_fields["name"].default else "the lender"
+
     @cached_property
     def questions(self) -> dict[str, Question]:
         """In the profile's order: what it marks with `ask` and the answer uses, and what the lead model must have."""
@@ -54,7 +59,10 @@ class Estimator:
         askable = {
             name: column
             for name, column in profile.columns.items()
-            if column.known.rank < Known.PRICING.rank and not column.is_date and column.type is not Type.TEXT
+            if column.known.rank < Known.PRICING.rank
+            and not column.is_date
+            and column.type is not Type.TEXT
+            and (column.ask or not column.true_for)
         }
         read = self.sources(name for model in self.models for name in model.columns)
         marked = {name for name in read if name in askable and askable[name].ask}
@@ -99,7 +107,15 @@ class Estimator:
         """The answers and what follows from them. Any may be an array of alternatives."""
         known = {name for name, value in values.items() if value is not None}
         worked_out = {name: work(values) for name, (parts, work) in self.formulas.items() if known.issuperset(parts)}
-        return {**values, **worked_out}
+        given = {**values, **worked_out}
+        return given | {name: False for name, source in self._code_flags.items() if given.get(source) is not None}
+
+    @cached_property
+    def _code_flags(self) -> dict[str, str]:
+        """Flags for the codes that a column of numbers may hold, such as "Exempt". A borrower's figure is not one."""
+        columns = self.profile.columns
+        sources = ((name, source) for name, column in columns.items() if column.true_for for source in column.headings)
+        return {name: source for name, source in sources if source in columns and columns[source].is_number}
 
     def merit(self, values: Values) -> np.ndarray:
         """What a borrower wants more of: the chance or, without one, the likely grade counted downwards."""

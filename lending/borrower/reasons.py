@@ -17,7 +17,7 @@ def explain(estimator: Estimator, values: Values, guessed: frozenset[str]) -> li
     reasons: list[Reason] = []
     for name in sorted(gains, key=lambda name: -abs(gains[name])):
         columns = features.columns_of(profile, [name])
-        if not set(columns) <= values.keys():
+        if not set(estimator.sources(columns)) <= values.keys() & estimator.questions.keys():
             continue
         if len(reasons) == MAX_REASONS or (reasons and abs(gains[name]) < MIN_SHARE * abs(gains[reasons[0].name])):
             break

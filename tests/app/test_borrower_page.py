@@ -250,6 +250,7 @@ ODD_FORM = {
     "code": "1",
     "owner": "1",
     "bureau_score": "600",
+    "overdrafts_90d": "1",
 }
 
 
