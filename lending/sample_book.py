@@ -41,15 +41,16 @@ def make_book(applications: int = 12_000, seed: int = 0) -> pl.DataFrame:
     loans = _lives(rng, asked["principal_eur"].to_numpy(), asked["term_months"].to_numpy(), rate, risk, month)
     loans = loans.insert_column(0, pl.Series("risk_class", list(RATES)).gather(grade))
     day = rng.integers(0, 20, applications)
-    return pl.select(
-        application_no=pl.Series(np.arange(applications) + (seed + 1) * 10**7),
-        applied_on=_dates(month, day),
+    columns = {
+        "application_no": np.arange(applications) + (seed + 1) * 10**7,
+        "applied_on": _dates(month, day),
         **asked.to_dict(),
-        decision=pl.Series(decision),
-        paid_out_on=_dates(month, day + 5),
+        "decision": decision,
+        "paid_out_on": _dates(month, day + 5),
         **loans.to_dict(),
-        remark=pl.lit(SYNTHETIC_MARK),
-    ).with_columns(pl.when(pl.col("decision") == "Approved").then(pl.col("paid_out_on", *loans.columns)))
+    }
+    lent = pl.when(pl.col("decision") == "Approved").then(pl.col("paid_out_on", *loans.columns))
+    return pl.DataFrame(columns).with_columns(lent, remark=pl.lit(SYNTHETIC_MARK))
 
 
 def _dates(months: np.ndarray, days: np.ndarray | int = 14) -> pl.Series:

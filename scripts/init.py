@@ -8,7 +8,7 @@ WIDTH = 120
 
 
 def _roles(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    roles = {}
+    roles: dict[str, str] = {}
     for pair in pairs:
         role, _, column = (part.strip() for part in pair.partition("="))
         if not column:

@@ -25,7 +25,7 @@ from loanforest.lending.drafting import (
 from loanforest.lending.drafting.book import Book, Field, Hints
 from loanforest.lending.drafting.files import read_book
 from loanforest.lending.errors import UserError
-from loanforest.lending.profile import ROLES, Profile, Type, Use, parse_profile, profile_path
+from loanforest.lending.profile import MAX_COLUMNS, ROLES, Profile, Type, Use, parse_profile, profile_path
 from loanforest.lending.profile.lender import RESERVED
 
 __all__ = ["Draft", "Hints", "draft", "init"]
@@ -69,6 +69,8 @@ def draft(paths: Sequence[Path], hints: Hints | None = None) -> Draft:
     privacy.screen(book)
     _rejections_alone(book, in_rejections)
     leaks.find_leaks(book)
+    if (width := len(book.stored())) > MAX_COLUMNS:
+        raise UserError(f"The book has {width:,} columns to store, and the limit is {MAX_COLUMNS}. Remove some.")
     leaks.find_moments(book)
     units.state_facts(book, hints.currency and hints.currency.upper())
     directions.set_directions(book)

@@ -55,7 +55,7 @@ def _declined_yet_defaulted(chosen: dict[str, Field], hints: Hints) -> bool:
     for role, meaning in (("status", "defaulted"), ("decision", "declined")):
         meanings = _meanings(role, chosen[role], hints.words(role))
         rows.append((chosen[role].categories.replace_strict(meanings, default=None) == meaning).fill_null(False))
-    return (rows[0] & rows[1]).sum() > 0.05 * rows[0].sum()
+    return bool((rows[0] & rows[1]).sum() > 0.05 * int(rows[0].sum()))
 
 
 def _require_no_rival(book: Book, role: str, field: Field, taken: Iterable[Field]) -> None:

@@ -121,7 +121,7 @@ class Field:
     def reading(self) -> Reading:
         """Its values as `load` will read them under the keys so far. Kinds of number read alike, and so do dates."""
         kind = Type.DATE if self.is_date else Type.NUMBER if self.type is Type.COUNT else self.type
-        keys = {key: self.keys[key] for key in _READING if key in self.keys} | {"type": kind}
+        keys: dict[str, Any] = {key: self.keys[key] for key in _READING if key in self.keys} | {"type": kind}
         if kind is Type.MONEY and not self.currency:
             keys["type"] = Type.NUMBER
         keys["role"] = "term" if self.role == "term" else None
@@ -257,6 +257,9 @@ class Book:
 
     def undecided(self) -> list[Field]:
         return [field for field in self.fields.values() if not field.decided]
+
+    def stored(self) -> list[Field]:
+        return [field for field in self.fields.values() if field.is_stored]
 
     def inputs(self) -> list[Field]:
         return [field for field in self.fields.values() if field.use is Use.INPUT]

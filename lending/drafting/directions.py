@@ -8,7 +8,7 @@ import numpy as np
 from loanforest.lending.drafting import evidence
 from loanforest.lending.drafting.book import Book, Field
 from loanforest.lending.drafting.evidence import Floats, Mask
-from loanforest.lending.profile import PAYMENT, Type
+from loanforest.lending.profile import MAX_COLUMNS, PAYMENT, Type
 
 # Income, debt ratios and scores keep their direction unless the data is far against it, as it is with a score of risk.
 # A mild slope the other way comes from who applies, and must not make a better applicant's answer worse.
@@ -127,6 +127,8 @@ def flag_codes(book: Book) -> None:
         codes = sorted(kinds, key=lambda code: -kinds[code].sum())
         for code in codes if empty.sum() >= kinds[codes[0]].sum() else codes[1:]:
             rows = kinds[code]
+            if len(book.stored()) >= MAX_COLUMNS:
+                return
             if rows.sum() >= _MIN_FLAGGED and all((rows ^ other).sum() > 0.1 * rows.sum() for other in flagged):
                 flagged.append(rows)
                 book.add_flag(field, code)

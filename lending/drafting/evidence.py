@@ -15,7 +15,7 @@ _ENOUGH = 3_000  # rows for a correlation
 
 
 def known(*columns: Floats) -> Mask:
-    return ~np.isnan(columns).any(axis=0)
+    return ~np.isnan(np.max(columns, axis=0))
 
 
 def share(mask: Mask) -> float:

@@ -38,8 +38,8 @@ def read_book(paths: Sequence[Path], hints: Hints) -> tuple[Book, list[Field]]:
         return book, []
 
     book.approved = (origin[:, None] == [place for place, loans in enumerate(of_loans) if loans]).any(axis=1) * 1.0
-    theirs = [(each, names) for each, names, loans in zip(surveys, renamed, of_loans, strict=True) if not loans]
-    rejections = {names.get(name, name) for each, names in theirs for name in each.texts}
+    others = [(each, names) for each, names, loans in zip(surveys, renamed, of_loans, strict=True) if not loans]
+    rejections = {names.get(name, name) for each, names in others for name in each.texts}
     for field in book.fields.values():
         field.in_every_file = field.name in rejections and field.name in main.texts
     return book, [field for field in book.fields.values() if field.name in rejections]

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from datetime import date
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -21,7 +22,7 @@ from loanforest.lending.readers.currencies import currency_of
 from loanforest.lending.readers.dates import TIME_OF_DAY, date_orders
 from loanforest.lending.readers.numbers import decimal_marks
 from loanforest.lending.readers.text import BLANKS, is_blank, word_key
-from loanforest.lending.readers.words import YES_NO
+from loanforest.lending.readers.words import MAX_LENGTH, YES_NO
 
 MAX_ODD = 12  # texts that may be listed as "no value" in a column of numbers or dates
 _DATE = (
@@ -42,7 +43,7 @@ def find_formats(book: Book) -> None:
         if all(map(is_blank, field.texts)):
             field.leave_out("Empty", use=Use.IGNORED)
         elif not (_as_flag(field) or _as_date(field) or _as_number(field) or _as_worded_term(field)):
-            field.retype(Type.CATEGORY if field.words else Type.TEXT)
+            field.retype(Type.CATEGORY if field.words and max(map(len, field.words)) <= MAX_LENGTH else Type.TEXT)
     _date_order(book)
     _day_counts(book)
     for field in book.fields.values():
@@ -141,7 +142,7 @@ def _as_number(field: Field) -> bool:
     decorated = _matching(field, r"[^\d.,\s+-]").head(2_000)
     marks = Counter(mark for text in decorated for mark in re.findall(r"[^\d\s.,'<>=()+\-–−]+", text))
     field.currency = next(filter(None, (currency_of(mark) for mark, _ in marks.most_common(5))), field.currency)
-    keys: dict[str, object] = {"type": Type.MONEY if field.currency else Type.NUMBER}
+    keys: dict[str, Any] = {"type": Type.MONEY if field.currency else Type.NUMBER}
     periods = {word for mark in marks for word in phrase(mark).words if word in ("month", "year")}
     if "%" in marks:
         keys = {"type": Type.PERCENT, "unit": "percent"}

@@ -88,6 +88,8 @@ def _useless(book: Book, field: Field) -> str | None:
         return "A row number"
     if field.is_date:
         return None
+    if heading.means("dated") and field.type is Type.NUMBER and quantile(field.numbers) > 1e8:
+        return "A time stamp. To use it, write it as YYYY-MM-DD"
     if heading.means("personal") and varied and not (field.is_number and quantile(field.numbers, 0.9) < 1000):
         return "A name, an address or the like, which is not stored"
     if field.type in (Type.TEXT, Type.CATEGORY):

@@ -54,9 +54,8 @@ def _term(book: Book) -> None:
     if term is None:
         return
     if "unit" not in term.keys:
-        if term.heading.has("year", "month"):
-            years = not term.heading.has("month")
-        elif (years := _lasts_years(book, term)) is None:
+        years = not term.heading.has("month") if term.heading.has("year", "month") else _lasts_years(book, term)
+        if years is None:
             years = is_mortgage(book)
             if years or term.highest <= 10:
                 book.check(term, f"nothing states its unit, so it is read as {'years' if years else 'months'}")

@@ -146,7 +146,7 @@ def _reason(field: Field) -> str:
     keys = field.keys
     if field.folded or (field.use is not Use.INPUT and not field.role):
         return field.reason
-    details = [
+    details: list[Any] = [
         field.use is Use.INPUT and not field.role and field.type.value,
         keys.get("unit") in ("fraction", "years") and f"in {keys['unit'].removesuffix('s')}s",
         "scale" in keys and f"times {keys['scale']:,}",

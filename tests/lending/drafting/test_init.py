@@ -1,5 +1,7 @@
 """The command: its options, its refusals, and odd files."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -170,6 +172,22 @@ def test_kinds_of_no_value_are_told_apart(tmp_path):
     assert [name for name, column in profile.columns.items() if column.true_for] == ["months_since_delinquency is -9"]
     read = read_for_scoring(profile, tmp_path / "book0.csv")
     assert read["months_since_delinquency is -9"].to_list() == [month == -9 for month in months]
+
+
+def test_interest_free_loans_have_a_rate(tmp_path):
+    assert drafted(tmp_path, small(interest_rate=[0] * ROWS, bad=among(0, 1))).profile.roles["rate"].unit == "percent"
+
+
+def test_time_stamps_and_long_texts_are_not_stored(tmp_path):
+    book = small(issued=RNG.integers(18_000, 19_000, ROWS) * 86_400, story=among("a" * 300, "b" * 300), bad=among(0, 1))
+    assert set(drafted(tmp_path, book).profile.stored) == {"amount", "x", "bad"}
+
+
+@pytest.mark.parametrize("since", [date(1899, 12, 30), date(1960, 1, 1), date(1970, 1, 1)])
+def test_weekends_show_where_a_day_count_begins(tmp_path, since):
+    days = np.busday_offset("2010-01-04", RNG.integers(0, 1_000, ROWS))
+    profile = drafted(tmp_path, small(issue_date=(days - np.datetime64(since)).astype(int), bad=among(0, 1))).profile
+    assert profile.roles["issued"].date_format == f"days since {since}"
 
 
 def test_cells_outside_the_sample_are_allowed_for(tmp_path, monkeypatch):
