@@ -22,14 +22,14 @@ _RESAMPLES = 400
 def managed_return(cash: Floats, balance: Floats) -> float:
     """The annual return from mean cash and performing balance in months 0 to T, where `balance[0]` is 1."""
     horizon = len(cash) - 1
-    bought = np.zeros(horizon + 1)
-    bought[0] = 1.0
-    worth = 0.0
-    for month in range(horizon + 1):
-        amount, later, paying = bought[month], bought[month + 1 :], cash[1:]
-        worth += amount * balance[horizon - month]
-        for age in range(len(later)):
-            later[age] += amount * paying[age]
+    bought, backwards = np.empty(horizon + 1), cash[:0:-1].copy()  # so that each month's sum runs forwards in memory
+    bought[0], worth = 1.0, balance[horizon]
+    for month in range(1, horizon + 1):
+        paying, total = backwards[horizon - month :], 0.0
+        for earlier in range(month):
+            total += bought[earlier] * paying[earlier]
+        bought[month] = total
+        worth += total * balance[horizon - month]
     return max(worth, 0.0) ** (12 / horizon) - 1
 
 
