@@ -31,6 +31,7 @@ Parts = list[tuple[np.ndarray, np.ndarray | None]]  # y and its weights: for tra
 HISTOGRAM_BYTES = 2**28  # beyond which leaves give up their histograms
 BATCH_WORK = 100_000_000  # additions to bins, or their like, in a batch: about a tenth of a second
 MIN_THREAD_WORK = 100_000  # the same in one tree, for each thread
+MIN_SHARED_ROWS, MIN_FILLED_ROWS = 2000, 8000  # see `Shared`
 MAX_FILLED_PANELS = 32  # with more, threads always divide the panels, not the rows
 
 
@@ -103,7 +104,7 @@ def _make_search(params: BoostingParams, table: Table, n_blocks: int, n_shards: 
     return Search(
         bins=_aligned((n_shards, n_filled, PANEL + 1, PADDED_CODES, 4), np.int32),
         histograms=_aligned((n_slots, n_blocks, 3, CUTS), np.int32),
-        spent=_aligned((n_slots, n_features), bool),
+        spent=_aligned((n_features, n_slots), bool),
         wanted=_aligned((n_panels, 2), np.int64),
         allowed=_aligned((n_features,), bool),
         drawn=_aligned((2, n_features), bool),
@@ -134,7 +135,8 @@ class Booster:
         self.n_threads = n_shards = max(1, min(n_threads, tree_work // MIN_THREAD_WORK))
         targets = _make_targets(parts, raw, n_shards)
         tree, search = _make_tree(params, targets.shards), _make_search(params, table, n_blocks, n_shards)
-        self._shared = Shared(params, table, targets, tree, search, teamwork.make_board(0))
+        min_filled = MIN_FILLED_ROWS if search.bins.shape[1] == len(table.panels) else len(raw.T) + 1
+        self._shared = Shared(params, table, targets, tree, search, teamwork.make_board(0), MIN_SHARED_ROWS, min_filled)
         self._plan = Plan(
             groups=groups,
             path=np.empty(n_features + 1, np.int64),

@@ -6,7 +6,6 @@ member's bins are sums of the bundle's. Nothing is lost: the trees are those tha
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,16 +21,38 @@ MAX_BUNDLED_BINS = 64
 ROWS_PER_ENTRY = 16  # a split adds about this fraction of the rows to a column: what a new member may cost instead
 
 
-@dataclass
 class _Column:
-    codes: np.ndarray  # per row
-    members: list[int]
-    decode: np.ndarray  # (members, combinations)
-    commonest: np.ndarray  # per member, its code in most combinations
+    """One feature, or a bundle that grows by a feature at a time."""
 
-    @property
-    def n_entries(self) -> int:
-        return int(np.count_nonzero(self.decode != self.commonest[:, None]))
+    def __init__(self, codes: np.ndarray, feature: int) -> None:
+        self.codes, self.members = codes, [feature]
+        self.commonest: list[np.intp] = []  # per member of a bundle, its code in most combinations
+        self._steps: list[np.ndarray] = []  # for each new combination: the one before, and the new member's code
+        self._entries, self._n_entries = np.empty(0, np.intp), 0  # per combination, members with another code
+
+    def absorb(self, feature: int, pairs: np.ndarray, joint: np.ndarray) -> bool:
+        """Add a feature, unless its bins would cost more to unbundle than to fill."""
+        commonest = np.bincount(pairs[1]).argmax()
+        if not self._steps:
+            self.commonest = [np.bincount(pairs[0]).argmax()]
+            self._entries = (np.arange(CODES) != self.commonest[0]).astype(np.intp)
+        entries = self._entries.take(pairs[0]) + (pairs[1] != commonest)
+        n_entries = int(entries.sum())
+        if (n_entries - self._n_entries) * ROWS_PER_ENTRY > len(joint):
+            return False
+        self.codes[:], self._entries, self._n_entries = joint, entries, n_entries
+        self.members.append(feature)
+        self.commonest.append(commonest)
+        self._steps.append(pairs.copy())
+        return True
+
+    def decode(self) -> np.ndarray:
+        """Each member's code in each combination."""
+        combinations, rows = np.arange(self._steps[-1].shape[1] if self._steps else CODES, dtype=np.uint8), []
+        for pairs in reversed(self._steps):
+            combinations, codes = pairs.take(combinations, axis=1)
+            rows.append(codes)
+        return np.array([combinations, *reversed(rows)])
 
 
 @kernel
@@ -73,28 +94,20 @@ def _bundle(encode: Encoder, n_bins: np.ndarray, room: np.ndarray) -> list[_Colu
     Features are encoded a few at a time, so a wide table of indicators never takes a byte for every value.
     """
     seen, pairs = np.zeros((CODES, CODES), np.uint16), np.empty((2, CODES), np.uint8)
-    joint, identity = np.empty(room.shape[1], np.uint8), np.arange(CODES, dtype=np.uint8)[None]
+    joint = np.empty(room.shape[1], np.uint8)
     step = max(MIN_ENCODED_FEATURES, ENCODED_AT_ONCE // room.shape[1])
     columns: list[_Column] = []
-    last, n_entries = None, 0
+    last = None
     for feature in range(len(n_bins)):
         if feature % step == 0:
             encoded = room[len(columns) :][: min(step, len(n_bins) - feature)]
             encode(slice(feature, feature + step), encoded)
         codes, few = encoded[feature % step], n_bins[feature] <= MAX_BUNDLED_BINS
-        if few and last and (n_pairs := _combine(last.codes, codes, seen, pairs, joint)):
-            decode = np.concatenate([last.decode[:, pairs[0, :n_pairs]], pairs[1:, :n_pairs]])
-            commonest = last.commonest if len(last.members) > 1 else [np.bincount(decode[0]).argmax()]
-            commonest = np.array([*commonest, np.bincount(decode[-1]).argmax()], np.uint8)
-            wider = _Column(last.codes, [*last.members, feature], decode, commonest)
-            if (wider.n_entries - n_entries) * ROWS_PER_ENTRY <= len(codes):
-                last.codes[:], last.members, last.decode, last.commonest = joint, wider.members, decode, commonest
-                n_entries = wider.n_entries
-                continue
-        room[len(columns)] = codes
-        columns.append(_Column(room[len(columns)], [feature], identity, identity[0, :1]))
-        if few:
-            last, n_entries = columns[-1], 0
+        n_pairs = _combine(last.codes, codes, seen, pairs, joint) if few and last else 0
+        if not (last and n_pairs and last.absorb(feature, pairs[:, :n_pairs], joint)):
+            room[len(columns)] = codes
+            columns.append(_Column(room[len(columns)], feature))
+            last = columns[-1] if few else last
     return columns
 
 
@@ -116,12 +129,13 @@ def make_table(
         _interleave(column.codes, place, width, panels[panel])
         for name, value in [("column", number), ("panel", panel), ("place", place)]:
             features[name][column.members] = value
-        decode[column.members, : column.decode.shape[1]] = column.decode
+        own = column.decode()
+        decode[column.members, : own.shape[1]] = own
         if len(column.members) > 1:
             widths = n_bins[column.members] + 1  # the last list is for missing values
             firsts = np.cumsum(widths) - widths
-            member, combination = np.nonzero(column.decode != column.commonest[:, None])
-            codes = column.decode[member, combination]
+            member, combination = np.nonzero(own != np.array(column.commonest)[:, None])
+            codes = own[member, combination]
             owners = firsts[member] + np.where(codes == MISSING, widths[member] - 1, codes)
             sizes.append(np.bincount(owners, minlength=widths.sum()))
             lists.append(combination[np.argsort(owners, kind="stable")])

@@ -5,7 +5,6 @@ One thread leads. Each step that touches rows or bins is cut into chunks, by sha
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from ml._kernels.boosting import teamwork
@@ -37,18 +36,13 @@ from ml._kernels.boosting.nodes import (
 from ml._kernels.boosting.partitioning import add_leaves, partition, route_codes, sample_rows
 from ml._kernels.boosting.quantiles import refit_leaves, restore_monotony
 from ml._kernels.boosting.splitting import search_panel
-from ml._kernels.boosting.vectors import never_inline
+from ml._kernels.boosting.subroutines import never_inline, pasted, subroutine
 from ml._kernels.compiling import inline, kernel
 from ml._kernels.sampling import draw
 
 DERIVE, SAMPLE, DIVIDE, SEARCH, REFIT, UPDATE = range(6)
 MIN_HESSIAN = 1e-3  # in a leaf, as in scikit-learn
-MIN_SHARED_ROWS = 2000  # below which the leader divides a node alone
-MIN_FILLED_ROWS = 3000  # from which each shard fills bins of its own
 FILLED_AT_ONCE = 2048  # rows, whose gradients stay in the cache while each panel takes its turn
-
-# A function that is compiled by itself optimises all that it calls once more, which here is every step.
-_pasted = numba.njit(inline="always")
 
 
 class Shared(NamedTuple):
@@ -60,11 +54,13 @@ class Shared(NamedTuple):
     tree: Tree
     search: Search
     board: np.ndarray
+    min_shared: int  # rows of a node, below which the leader divides it alone
+    min_filled: int  # rows of a child, from which each shard fills bins of its own
 
 
-@_pasted
+@pasted
 def _do_chunk(shared: Shared, step: int, chunk: int, thread: int) -> None:
-    params, table, targets, tree, search, _ = shared
+    params, table, targets, tree, search = shared.params, shared.table, shared.targets, shared.tree, shared.search
     task = tree.task[0]
     if step == DERIVE:
         derive(params, targets, chunk)
@@ -87,22 +83,28 @@ def _do_chunk(shared: Shared, step: int, chunk: int, thread: int) -> None:
                 fill(table.panels[panel], table.width, pairs, some, search.wanted[panel], search.bins[chunk, panel])
 
 
-@kernel
+@subroutine
 def _take_part(shared: Shared, step: int, n_chunks: int, ticket: int, thread: int) -> None:
-    """Do the chunks that this thread can claim: its own share, then the others' from the far end. No ticket: all."""
+    """Do the chunks that this thread can claim, or all of them if there is no ticket.
+
+    It takes its own share from the front, then each other's from the back, until it meets a chunk that is taken.
+    """
     never_inline()
-    n_threads, n_done = len(shared.tree.rows), 0
-    first, end = n_chunks * thread // n_threads, n_chunks * (thread + 1) // n_threads
-    for turn in range(n_chunks):
-        chunk = first + turn if first + turn < end else (end - 1 - turn) % n_chunks
-        if not ticket or teamwork.claim(shared.board, ticket, chunk):
+    n_threads = len(shared.tree.rows)
+    for turn in range(n_threads):
+        owner, n_done = (thread + turn) % n_threads, 0
+        first, end = n_chunks * owner // n_threads, n_chunks * (owner + 1) // n_threads
+        for offset in range(end - first):
+            chunk = end - 1 - offset if turn else first + offset
+            if ticket and not teamwork.claim(shared.board, ticket, chunk):
+                break
             _do_chunk(shared, step, chunk, thread)
             n_done += 1
-    if ticket and n_done:
-        teamwork.report(shared.board, n_done)
+        if ticket and n_done:
+            teamwork.report(shared.board, n_done)
 
 
-@_pasted
+@pasted
 def _run(shared: Shared, step: int, worth_sharing: bool) -> None:
     n_threads = len(shared.tree.rows)
     n_chunks = len(shared.table.panels) if step == SEARCH else n_threads
@@ -133,27 +135,26 @@ def _enqueue(params: BoostingParams, tree: Tree, queue: np.ndarray, n_queued: in
     queue[n_queued] = index
 
 
-@_pasted
+@pasted
 def _examine(shared: Shared, plan: Plan, parent: int, small: int, large: int, tries: tuple, n_allowed: int) -> None:
     """Divide the rows of `parent`, if any. Then, if `small` has a slot, make the histograms and search them."""
-    params, _, _, tree, search, _ = shared
+    params, tree, search = shared.params, shared.tree, shared.search
     task, searched = tree.task[0], tree.nodes[small].slot != NONE
     task.parent, task.small, task.large = parent, small, large
-    has_room = search.bins.shape[1] == len(search.wanted)
-    task.filled = searched and has_room and tree.nodes[small].count >= MIN_FILLED_ROWS
+    task.filled = searched and tree.nodes[small].count >= shared.min_filled
     for side in range(2):
         draw_features(params, task, plan.candidates[:n_allowed], tries[side], search.drawn[side])
         if tries[side]:
             scale_node(task, tree.nodes[large if side else small])
     if parent != NONE or task.filled:
-        _run(shared, DIVIDE, parent == NONE or tree.nodes[parent].count >= MIN_SHARED_ROWS)
+        _run(shared, DIVIDE, parent == NONE or tree.nodes[parent].count >= shared.min_shared)
     if searched:
         _run(shared, SEARCH, True)
 
 
-@_pasted
+@pasted
 def _grow(shared: Shared, plan: Plan) -> None:
-    params, table, _, tree, search, _ = shared
+    params, table, tree, search = shared.params, shared.table, shared.tree, shared.search
     task, nodes = tree.task[0], tree.nodes
     n_free, n_queued, n_allowed = len(plan.free_slots), 0, len(table.features)
     for slot in range(n_free):
@@ -193,9 +194,9 @@ def _grow(shared: Shared, plan: Plan) -> None:
             small, large = large, small
 
 
-@_pasted
+@pasted
 def _add_tree(shared: Shared, plan: Plan, output: Output) -> None:
-    params, table, targets, tree, _, _ = shared
+    params, table, targets, tree = shared.params, shared.table, shared.targets, shared.tree
     task = tree.task[0]
     gradient_scale, hessian_scale = targets.scales[task.output, 0], targets.scales[task.output, 1]
     task.n_nodes, task.hessian_scale, task.l2 = 1, hessian_scale, min(params.l2 * hessian_scale, 1e25)
@@ -238,7 +239,7 @@ def boost(shared: Shared, plan: Plan, output: Output, first: int, end: int, deri
 
     Every thread but 0 helps until it is dismissed. `derived` says that the pairs already match the scores.
     """
-    params, _, targets, tree, _, board = shared
+    params, targets, tree, board = shared.params, shared.targets, shared.tree, shared.board
     ticket = np.int64(0)
     while thread:
         ticket = teamwork.wait_above(board, teamwork.TICKET, ticket)

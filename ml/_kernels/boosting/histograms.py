@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from ml._kernels.boosting.layout import COUNT, CUTS, GRADIENT, HESSIAN, NONE, PADDED_CODES, PANEL, Table
+from ml._kernels.boosting.subroutines import never_inline, subroutine
 from ml._kernels.boosting.vectors import (
     add_to_bins,
     load_quad,
     load_word,
-    never_inline,
     prefetch,
     quad,
     shaped,
     store_quad,
     take_running_sums,
 )
-from ml._kernels.compiling import inline, kernel
+from ml._kernels.compiling import inline
 from ml._kernels.layout import CODES, MISSING
 from ml._kernels.simd import full, load, store
 
@@ -39,7 +39,7 @@ def _fill(codes: np.ndarray, stride: int, pairs: np.ndarray, rows: np.ndarray, w
         add_to_bins(bins, load_word(codes, (rows[i] * stride,)), quad(pairs[rows[i]], 1), width)
 
 
-@kernel
+@subroutine
 def fill(
     codes: np.ndarray, stride: int, pairs: np.ndarray, rows: np.ndarray, wanted: np.ndarray, bins: np.ndarray
 ) -> None:

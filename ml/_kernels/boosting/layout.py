@@ -132,7 +132,7 @@ class Search(NamedTuple):
 
     bins: np.ndarray  # int32 (shards, panels, PANEL + 1, PADDED_CODES, 4): the last column is for a bundle's member
     histograms: np.ndarray  # int32 (slots, blocks, 3, CUTS): running sums over each feature's bins
-    spent: np.ndarray  # bool (slots, members): no cut leaves enough rows on both sides, here or anywhere below
+    spent: np.ndarray  # bool (members, slots): no cut leaves enough rows on both sides, here or anywhere below
     wanted: np.ndarray  # (panels, 2): the range of columns that holds the allowed features
     allowed: np.ndarray  # bool per feature: by the interaction constraints
     drawn: np.ndarray  # bool (2, features): those that the smaller and the larger child try

@@ -19,8 +19,9 @@ from ml._kernels.boosting.layout import (
     BoostingParams,
     Targets,
 )
-from ml._kernels.boosting.vectors import exp, load_labels, never_inline, pack_pairs, total
-from ml._kernels.compiling import inline, kernel
+from ml._kernels.boosting.subroutines import never_inline, subroutine
+from ml._kernels.boosting.vectors import exp, load_labels, pack_pairs, total
+from ml._kernels.compiling import inline
 from ml._kernels.simd import full, load, log, store, where
 
 LANES = 4
@@ -105,7 +106,7 @@ def _derive_block(params: BoostingParams, targets: Targets, first: int, shares: 
     targets.totals[first // BLOCK, 0, LOSS] = total(losses)
 
 
-@kernel
+@subroutine
 def derive(params: BoostingParams, targets: Targets, shard: int) -> None:
     """Fill one shard's pairs and totals, at the present scales."""
     never_inline()

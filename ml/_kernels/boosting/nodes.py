@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ml._kernels.boosting.layout import NONE, PANEL, BoostingParams, Output, Plan, Search, Table, Tree
-from ml._kernels.boosting.vectors import never_inline
-from ml._kernels.compiling import inline, kernel
+from ml._kernels.boosting.subroutines import never_inline, subroutine
+from ml._kernels.compiling import inline
 from ml._kernels.layout import CATEGORICAL, LEAF, SUBSET_BYTES
 from ml._kernels.sampling import draw
 
@@ -62,7 +62,7 @@ def can_split(params: BoostingParams, task: Any, node: Any) -> bool:
     return large_enough and node.depth < params.max_depth
 
 
-@kernel
+@subroutine
 def allow_features(params: BoostingParams, table: Table, tree: Tree, search: Search, plan: Plan, parent: int) -> int:
     """List the features that may be split below `parent`, mark their columns as wanted, and return their number."""
     never_inline()
@@ -126,9 +126,10 @@ def keep_best(tree: Tree, search: Search, side: int, index: int) -> bool:
     return node.gain > 0
 
 
-@kernel
+@subroutine
 def write_tree(tree: Tree, plan: Plan, output: Output, gain_unit: float) -> None:
     """Append the tree to its output's row: each node before its left, then its right subtree."""
+    never_inline()
     k, stack, pending = tree.task[0].output, plan.queue, 1
     n_splits, n_leaves, n_subsets = output.used[k, 0], output.used[k, 1], output.used[k, 2]
     stack[0] = 0

@@ -7,8 +7,9 @@ Every row then lies in a leaf when the tree is done, and takes that leaf's value
 import numpy as np
 
 from ml._kernels.boosting.layout import CARRIED, NONE, SAMPLED, BoostingParams, Table, Targets, Tree
-from ml._kernels.boosting.vectors import count_bits, never_inline, permute
-from ml._kernels.compiling import inline, kernel
+from ml._kernels.boosting.subroutines import never_inline, subroutine
+from ml._kernels.boosting.vectors import count_bits, permute
+from ml._kernels.compiling import inline
 from ml._kernels.layout import CATEGORICAL, CODES
 from ml._kernels.sampling import draw
 from ml._kernels.simd import load, store
@@ -19,7 +20,7 @@ _DRAWS = 2**31
 _CLEAR_FIRST = np.argsort(np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint32)
 
 
-@kernel
+@subroutine
 def sample_rows(params: BoostingParams, targets: Targets, tree: Tree, shard: int) -> None:
     """Put a shard's rows in the root. Whether one is sampled depends on the seed, the iteration and the row alone."""
     never_inline()
@@ -85,7 +86,7 @@ def _divide(codes: np.ndarray, goes_right: np.ndarray, rows: np.ndarray, spare: 
     return n_right
 
 
-@kernel
+@subroutine
 def partition(table: Table, tree: Tree, shard: int) -> None:
     """Divide the rows of the task's parent between its children, by `tree.goes_right`."""
     never_inline()

@@ -7,8 +7,8 @@ import numpy as np
 
 from ml._kernels.boosting.layout import BLOCK, NONE, SAMPLED, BoostingParams, Table, Targets, Tree
 from ml._kernels.boosting.nodes import bound_children
-from ml._kernels.boosting.vectors import never_inline
-from ml._kernels.compiling import inline, kernel
+from ml._kernels.boosting.subroutines import never_inline, subroutine
+from ml._kernels.compiling import inline
 
 
 @inline
@@ -36,7 +36,7 @@ def _select(values: np.ndarray, weights: np.ndarray, wanted: float) -> float:
             return pivot
 
 
-@kernel
+@subroutine
 def refit_leaves(params: BoostingParams, targets: Targets, tree: Tree, chunk: int) -> None:
     """Without weights the quantile is interpolated between two rows, as NumPy's is."""
     never_inline()

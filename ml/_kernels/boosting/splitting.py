@@ -28,8 +28,9 @@ from ml._kernels.boosting.layout import (
     Table,
     Tree,
 )
-from ml._kernels.boosting.vectors import never_inline, shaped, to_floats
-from ml._kernels.compiling import inline, kernel
+from ml._kernels.boosting.subroutines import never_inline, subroutine
+from ml._kernels.boosting.vectors import shaped, to_floats
+from ml._kernels.compiling import inline
 from ml._kernels.layout import CATEGORICAL, MISSING, MISSING_LEFT, MISSING_RIGHT, SUBSET_BYTES
 from ml._kernels.simd import count, full, largest, load, store, where
 
@@ -193,7 +194,7 @@ def _gather_bins(table: Table, pairs: np.ndarray, tree: Tree, search: Search, pa
             move_bins(search.bins[shard, panel], bins, wanted)
 
 
-@kernel
+@subroutine
 def search_panel(
     params: BoostingParams, table: Table, pairs: np.ndarray, tree: Tree, search: Search, panel: int, thread: int
 ) -> None:
@@ -208,10 +209,13 @@ def search_panel(
     histograms, drained = shaped(search.histograms, (len(search.histograms), search.histograms.shape[1], 3, CUTS)), 0
     for member in range(np.uint32(table.panel_starts[panel]), np.uint32(table.panel_starts[panel + 1])):
         index = table.members[member]
-        search.spent[small.slot, member] = large_slot != NONE and search.spent[large_slot, member]
-        if search.spent[small.slot, member] or not search.allowed[index]:
+        feature, spent = table.features[index], search.spent[member]
+        if not search.allowed[index]:
             continue
-        feature = table.features[index]
+        if feature.n_bins == 2:
+            spent[small.slot] = large_slot != NONE and spent[large_slot]
+            if spent[small.slot]:
+                continue
         if feature.first_list == NONE:
             drained |= 1 << feature.place
         else:
@@ -220,7 +224,7 @@ def search_panel(
         for side in range(1 if large_slot == NONE else 2):
             node = tree.nodes[task.large if side else task.small]
             if feature.n_bins == 2 and _is_spent(histograms[node.slot], feature.first_block, node, params.min_leaf):
-                search.spent[node.slot, member] = True
+                spent[node.slot] = True
             elif search.drawn[side, index]:
                 _improve(params, task, search, thread, node, index, feature, search.found[panel, side])
     for place in range(wanted[0], wanted[1]):

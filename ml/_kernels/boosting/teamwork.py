@@ -18,7 +18,7 @@ from ml._kernels.simd import intrinsic
 
 TICKET, FINISHED, FIRST_CLAIM = range(3)  # rows of the board, which lie in different cache lines
 DISMISSED = 15  # the step that sends the helpers home
-SPINS = 2000  # looks at the board before a thread gives way
+SPINS = 300_000  # looks at the board, about 0.1 ms, before a thread gives way: that may cost it a whole time slice
 
 
 def make_board(max_chunks: int) -> np.ndarray:

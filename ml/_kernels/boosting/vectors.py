@@ -206,14 +206,3 @@ def permute(typing: Any, vector: Any, order: Any) -> Any:
 @intrinsic
 def count_bits(typing: Any, bits: Any) -> Any:
     return bits(bits), lambda context, builder, _, args: builder.ctpop(args[0])
-
-
-@intrinsic
-def never_inline(typing: Any) -> Any:
-    """Keep the calling kernel a function of its own, with all the registers for its loops."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.function.attributes.discard("alwaysinline")  # which it inherits from a caller that has it
-        builder.function.attributes.add("noinline")
-
-    return types.void(), build

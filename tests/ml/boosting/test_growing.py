@@ -70,6 +70,8 @@ def test_a_seed_gives_one_model_on_any_number_of_threads(loss):
         (kernel_booster, "HISTOGRAM_BYTES", 25_000),
         (kernel_booster, "BATCH_WORK", 0),
         (kernel_booster, "MAX_FILLED_PANELS", 0),
+        (kernel_booster, "MIN_FILLED_ROWS", 0),
+        (kernel_booster, "MIN_SHARED_ROWS", 0),
     ],
 )
 @pytest.mark.parametrize("max_leaf_nodes", [40, None])
