@@ -24,17 +24,17 @@ from benchmarks.tables import Data, Table
 
 RESULTS = Path(__file__).parent.parent / ".bench_cache" / "boosting.json"
 BATCH_ROWS, SINGLE_ROWS, EXPLAINED_ROWS = 20_000, 20, 200
-SCORED_ROWS = 100_000  # held out over all of a table's splits, of which there are from 3 to 30
+SCORED_VALUES = 3_000_000  # fitted over all of a table's splits, of which there are from 3 to 30
 
 Maker = Callable[..., Peer]
 
 
-def warmed(library: str, table: Table, data: Data) -> Maker:
+def warmed(library: str, table: Table, data: Data, **options: Any) -> Maker:
     """A maker of the library's model for this table, once its code is loaded and its threads are started."""
 
-    def make(**options: Any) -> Peer:
+    def make(**more: Any) -> Peer:
         n_classes = int(data.y.max()) + 1 if table.classify else 0
-        return LIBRARIES[library](n_classes, boosting_tables.CATEGORICAL.get(table.name, []), **options)
+        return LIBRARIES[library](n_classes, boosting_tables.CATEGORICAL.get(table.name, []), **options | more)
 
     make(n_iterations=2).fit(data.X[:500], data.y[:500])
     return make
@@ -81,11 +81,12 @@ def memory(library: str, table: Table, data: Data) -> dict[str, float]:
 
 def accuracy(library: str, table: Table, data: Data) -> dict[str, list[float]]:
     """Neither fit draws anything, so a seed chooses which rows are held out."""
-    X, y, make = np.vstack([data.X, data.X_test]), np.append(data.y, data.y_test), warmed(library, table, data)
+    X, y = np.vstack([data.X, data.X_test]), np.append(data.y, data.y_test)
+    make = warmed(library, table, data, **{"n_jobs" if library == OURS else "num_threads": 1})  # for a busy machine
     scores = []
-    for seed in range(np.clip(SCORED_ROWS // len(data.y_test), 3, 30) if len(y) < 10 * SCORED_ROWS else 3):
+    for seed in range(np.clip(SCORED_VALUES // data.X.size, 3, 30)):
         test, train = np.split(np.random.default_rng(seed).permutation(len(y)), [len(data.y_test)])
-        model = make(**{"n_jobs" if library == OURS else "num_threads": 1})  # so that a busy machine will do
+        model = make()
         model.fit(X[train], y[train])
         scores.append(score(table.classify, y[test], model.predictor(X[test], 1)()))
     return {"scores": scores}

@@ -65,7 +65,10 @@ class Ensemble:
         """The raw scores after each iteration."""
         n_threads = count_threads(n_jobs)
         codes = self._encode(self.bins, X, n_threads)
-        raw, step = np.tile(self.baseline, (len(codes), 1)), max(1, STAGED_AT_ONCE // len(codes) // len(self.trees))
+        raw, step = (
+            np.tile(self.baseline, (len(codes), 1)),
+            max(1, STAGED_AT_ONCE // (1 + len(codes) * len(self.trees))),
+        )
         for first in range(0, self.n_iter_, step):
             stages = slice(first, first + step)
             values = [trees.arrays.mean[inference.apply(trees, codes, n_threads, stages).T] for trees in self.trees]

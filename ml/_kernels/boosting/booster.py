@@ -31,6 +31,7 @@ Parts = list[tuple[np.ndarray, np.ndarray | None]]  # y and its weights: for tra
 HISTOGRAM_BYTES = 2**28  # beyond which leaves give up their histograms
 BATCH_WORK = 100_000_000  # additions to bins, or their like, in a batch: about a tenth of a second
 MIN_THREAD_WORK = 100_000  # the same in one tree, for each thread
+MIN_SHARD_ROWS = 10_000  # for each thread that has no panel of its own
 MIN_SHARED_ROWS, MIN_FILLED_ROWS = 2000, 8000  # see `Shared`
 MAX_FILLED_PANELS = 32  # with more, threads always divide the panels, not the rows
 
@@ -132,7 +133,8 @@ class Booster:
         n_features, n_blocks = len(table.features), int((-(-table.features["n_bins"] // CUTS)).sum())
         tree_work = 3 * raw.shape[1] * (table.width * len(table.panels) + 12) + 3 * CUTS * n_blocks * params.max_leaves
         self.batch_size = max(1, BATCH_WORK // (tree_work * len(raw)))
-        self.n_threads = n_shards = max(1, min(n_threads, tree_work // MIN_THREAD_WORK))
+        useful = min(tree_work // MIN_THREAD_WORK, max(len(table.panels), raw.shape[1] // MIN_SHARD_ROWS))
+        self.n_threads = n_shards = max(1, min(n_threads, useful))
         targets = _make_targets(parts, raw, n_shards)
         tree, search = _make_tree(params, targets.shards), _make_search(params, table, n_blocks, n_shards)
         min_filled = MIN_FILLED_ROWS if search.bins.shape[1] == len(table.panels) else len(raw.T) + 1
