@@ -106,7 +106,7 @@ class BaseBoosting(BaseEstimator):
             self._seed = int(check_random_state(self.random_state).randint(2**32, dtype=np.uint64))
             found = bins_from._categories if bins_from else inputs.find_categories(data[0], self.categorical_features)
             self._categories: inputs.Categories = found
-        train = self._read_rows(*data, reset=not start)
+        train = self._read_rows(data, reset=not start)
         train, validation = self._hold_out(train._replace(weight=self._weigh(train.y, train.weight)), *held_out)
 
         n_threads = count_threads(self.n_jobs)
@@ -130,7 +130,8 @@ class BaseBoosting(BaseEstimator):
         self.train_score_: np.ndarray = scores[: (self.n_iter_ + 1) * self.do_early_stopping_, 0].copy()
         self.validation_score_: np.ndarray = scores[: (self.n_iter_ + 1) * bool(validation), 1].copy()
 
-    def _read_rows(self, X: Any, y: Any, sample_weight: Any, reset: bool) -> Rows:
+    def _read_rows(self, data: tuple, reset: bool) -> Rows:
+        X, y, sample_weight = data
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         X, y = inputs.to_matrix(self, X, self._categories, reset=reset), self._read_target(y, reset)
@@ -151,7 +152,7 @@ class BaseBoosting(BaseEstimator):
         if given and not self.do_early_stopping_:
             raise ValueError("X_val and y_val are for early stopping: set early_stopping to True or 'auto'.")
         if given:
-            validation = self._read_rows(X_val, y_val, weight_val, reset=False)
+            validation = self._read_rows((X_val, y_val, weight_val), reset=False)
             validation = validation._replace(weight=self._weigh(validation.y, validation.weight))
             return train, _with_weight(validation)
         if not self.do_early_stopping_ or self.validation_fraction is None:

@@ -84,7 +84,7 @@ class Training:
         if not self.batches:
             none = np.empty(0, np.uint8)
             leaf = TreeArrays(
-                np.uint8([LEAF]), none.astype(np.uint16), none, none, np.ones(1), np.zeros(1), *[none] * 3
+                np.full(1, LEAF, np.uint8), none.astype(np.uint16), none, none, np.ones(1), np.zeros(1), *[none] * 3
             )
             return Ensemble(self.bins, [Trees(leaf, len(self.bins.edges))] * len(self.baseline), self.baseline)
         outputs = [join(list(batches)) for batches in zip(*self.batches, strict=True)]

@@ -162,8 +162,9 @@ class Booster:
         output = self._make_output(end - first)
         board = teamwork.make_board(max(self.n_threads, len(self._shared.table.panels)))
         arguments = (self._shared._replace(board=board), self._plan, output, first, end, self._derived)
+        compiled = boost.signatures  # type: ignore[attr-defined]  # no helper should wait for the compiler
         try:
-            for thread in range(1, self.n_threads if boost.signatures else 1):  # none should wait for the compiler
+            for thread in range(1, self.n_threads if compiled else 1):
                 self._pool.submit(boost, *arguments, thread)
             reached = boost(*arguments, 0)
         finally:

@@ -22,7 +22,7 @@ from ml._kernels.boosting.vectors import (
 )
 from ml._kernels.compiling import inline
 from ml._kernels.layout import CODES, MISSING
-from ml._kernels.simd import full, load, store
+from ml._kernels.simd import load, store
 
 AHEAD = 24  # rows between a fetch and its use
 FAR_ROWS = 30_000  # in a table with more, a row's word is seldom in a near cache
@@ -69,15 +69,16 @@ def move_bins(source: np.ndarray, bins: np.ndarray, wanted: np.ndarray) -> None:
     """Add another shard's bins to these, and clear them."""
     source = shaped(source, (PANEL + 1, PADDED_CODES, 4))
     for place in range(wanted[0], wanted[1]):
-        for code in range(0, CODES, 2):
-            store(bins, (place, code, 0), load(bins, (place, code, 0)) + load(source, (place, code, 0)))
-            store(source, (place, code, 0), full(np.int32(0)))
+        for code in range(CODES):
+            position = (place, code, 0)
+            store_quad(bins, position, load_quad(bins, position) + load_quad(source, position))
+            store_quad(source, position, quad(0, 0))
 
 
 @inline
 def clear(bins: np.ndarray, place: int) -> None:
-    for code in range(0, CODES, 2):
-        store(bins, (place, code, 0), full(np.int32(0)))
+    for code in range(CODES):
+        store_quad(bins, (place, code, 0), quad(0, 0))
 
 
 @inline

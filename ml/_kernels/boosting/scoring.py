@@ -85,8 +85,8 @@ class Scorer:
         # Words are quicker to pass than records. The scratch is shared, since its kernel holds the GIL.
         forest = (joined.nodes.view(np.uint64), joined.roots[: ends[-1]], joined.numbers, joined.subsets)
         scratch = (np.empty((1, len(sources)), np.uint8), np.zeros((N_REGISTERS, ends[-1]), np.uint32))
-        columns = (bins.edges, bins.signposts, np.where(bins.categorical, ~sources, sources))
-        self._model = (*columns, *self._tables, *forest, joined.arrays.mean, ends, baseline, *scratch)
+        encoding = (bins.edges, bins.signposts, np.where(bins.categorical, ~sources, sources))
+        self._model = (*encoding, *self._tables, *forest, joined.arrays.mean, ends, baseline, *scratch)
 
     def score_few(self, X: np.ndarray) -> np.ndarray:
         """(rows, outputs), for a C-ordered float32 matrix."""

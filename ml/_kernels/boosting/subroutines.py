@@ -5,15 +5,16 @@ from typing import Any
 import numba
 from numba import types
 
+from ml._kernels.compiling import Decorator
 from ml._kernels.simd import intrinsic
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 # A step that does much work for each call. It should begin with `never_inline()`.
-subroutine = numba.njit(**_OPTIONS)
+subroutine: Decorator = numba.njit(**_OPTIONS)
 
 # A function that calls the steps. Compiled by itself, it would optimise them all once more, so its text is pasted in.
-pasted = numba.njit(inline="always")
+pasted: Decorator = numba.njit(inline="always")
 
 
 @intrinsic

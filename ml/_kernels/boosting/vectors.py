@@ -122,8 +122,8 @@ def pack_pairs(typing: Any, gradients: Any, hessians: Any) -> Any:
     """Each lane's two float64, rounded to 32-bit integers, in one word."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        halves = [builder.bitcast(builder.fadd(arg, arg.type(_ROUNDER)), ir.VectorType(_I32, 8)) for arg in args]
-        return builder.bitcast(_shuffle(builder, *halves, [0, 8, 2, 10, 4, 12, 6, 14]), ir.VectorType(_I64, 4))
+        low, high = [builder.bitcast(builder.fadd(arg, arg.type(_ROUNDER)), ir.VectorType(_I32, 8)) for arg in args]
+        return builder.bitcast(_shuffle(builder, low, high, [0, 8, 2, 10, 4, 12, 6, 14]), ir.VectorType(_I64, 4))
 
     return Vector(types.uint64)(gradients, hessians), build
 
