@@ -13,7 +13,7 @@ import polars as pl
 from loanforest.models.connection import Connection, Database, DatabaseError, quoted
 from loanforest.models.schemas import Schema
 
-SLICE_ROWS = 250_000
+SLICE_ROWS = 50_000
 _BUSY_MS = 60_000
 _REMEDIES = {
     "disk is full": "The disk is full. Free some space and try again; nothing stored was changed.",

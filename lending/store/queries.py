@@ -20,6 +20,8 @@ from loanforest.models.connection import Connection, quoted
 from loanforest.models.engines import configured
 from loanforest.models.schemas import TALLIES
 
+_FIRST_KEYS = 4
+
 
 @contextmanager
 def _view(profile: Profile, strict: bool = True) -> Iterator[tuple[Connection | None, Lender, str | None]]:
@@ -66,13 +68,21 @@ def _rows(dataset: Dataset, wanted: Sequence[str], leading: Sequence[str | None]
         frame = frame.with_columns((snapshot if snapshots else pl.lit(None, pl.Date)).alias(SNAPSHOT))
         order.append(SNAPSHOT)
     absent = (pl.lit(None, profile.columns[name].dtype).alias(name) for name in wanted if name not in frame)
-    return _sorted(frame.with_columns(absent), order, dataset.name("id")).select(wanted)
+    frame = frame.with_columns(absent)
+    places = _sorted_places(frame, order)
+    return pl.DataFrame([frame.drop_in_place(name).gather(places) for name in wanted])  # Never two copies at once.
 
 
-def _sorted(frame: pl.DataFrame, order: list[str], id_name: str | None) -> pl.DataFrame:
-    if id_name and id_name in order and not frame[id_name].has_nulls() and frame[id_name].n_unique() == len(frame):
-        order = order[: order.index(id_name) + 1]
-    return frame.sort(order) if order else frame
+def _sorted_places(frame: pl.DataFrame, order: list[str]) -> pl.Series:
+    """A sort copies all of its keys, so in a wide table only the rows that tie in the first few get the others."""
+    if len(order) <= 2 * _FIRST_KEYS:
+        return frame.select(pl.arg_sort_by(order or SOURCE)).to_series()
+    keys = frame.select(order[:_FIRST_KEYS])
+    tied = keys.hash_rows().is_duplicated().arg_true()
+    ranks = pl.zeros(len(frame), pl.UInt32, eager=True)
+    if len(tied):
+        ranks.scatter(tied, frame[tied].select(pl.arg_sort_by(order).arg_sort()).to_series())
+    return keys.select(pl.arg_sort_by(*keys.columns, ranks)).to_series()
 
 
 def loans(

@@ -3,6 +3,7 @@
 import json
 from datetime import date
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -99,6 +100,16 @@ def test_any_name_and_500_columns(connect):
     with connect() as cursor:
         cursor.execute('SELECT max("Mixed Case.Dot") FROM loans')
         assert cursor.fetchone()[0] == frame["Mixed Case.Dot"].max()
+
+
+def test_the_order_of_the_rows_depends_on_the_rows_alone():
+    names = list("abcdefghijkl")
+    profile = Profile.model_validate({"columns": {name: {} for name in names}})
+    frame = pl.DataFrame(np.random.default_rng(0).integers(0, 5, (400, 12)).astype(float), names).select(
+        pl.all().replace(4, None)
+    )
+    store.load(profile, frame)
+    assert_frame_equal(store.loans(profile, names), frame.sort(names))
 
 
 def test_load_says_what_it_passed_over_and_keeps_rows_with_gaps(write):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 from datetime import date
 
 import pytest
@@ -13,6 +14,7 @@ from loanforest.lending.lendingclub import LENDING_CLUB
 from loanforest.lending.profile import SNAPSHOT
 from loanforest.lending.readers import NOTE, read_for_scoring
 from loanforest.models import postgres, sqlite
+from tests.conftest import ROOT
 from tests.lending.readers.made import loan, rejection, text
 from tests.lending.store.helpers import counts, load, loans
 
@@ -28,6 +30,12 @@ def test_an_empty_store_answers_and_creates_nothing(home, run):
     assert store.unemployment().is_empty() and not store.holds_data()
     assert "No loaded file" in run("unload", "x.csv", ok=False).stderr
     assert not home.exists()
+
+
+def test_status_suggests_retraining_models_of_format_1(home, run):
+    assert "retrain:" not in run("status").stdout
+    shutil.unpack_archive(ROOT / "tests/lending/tasks/format1/home.zip", home)
+    assert "retrain: loanforest train approval grade quality survival" in run("status").stdout
 
 
 def test_what_is_stored_is_what_was_read(sample_files, monkeypatch):
