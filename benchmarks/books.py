@@ -95,7 +95,7 @@ def million_row(folder: Path, rows: int = 1_000_000, columns: int = 100) -> list
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--limit", type=float, default=900, help="seconds for each EBM fit; 0 leaves them out")
+    parser.add_argument("--limit", type=float, default=60, help="seconds for each EBM fit; 0 leaves them out")
     parser.add_argument("--million", action="store_true")
     options = parser.parse_args()
     print(machine("interpret-core"))

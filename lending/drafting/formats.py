@@ -96,11 +96,9 @@ def _decimal_mark(book: Book) -> None:
 def _as_flag(field: Field) -> bool:
     if not field.has_words(2) or [word.lower() for word in field.words] in (["f"], ["t"]):
         return False
-    return (
-        0 < len(field.words) <= 2
-        and all(word_key(word) in YES_NO for word in field.words)
-        and _reads(field, type=Type.FLAG)
-    )
+    if list(field.words) == ["0"] and field.heading.means("rate", "roles"):
+        return False  # the loans are interest-free
+    return all(word_key(word) in YES_NO for word in field.words) and _reads(field, type=Type.FLAG)
 
 
 def _as_date(field: Field) -> bool:
