@@ -1,8 +1,9 @@
 """The four tasks as an analyst would do them with pandas, scikit-learn, statsmodels and scikit-survival.
 
-Each model is fitted on the earlier months, scored on the later ones and fitted again on all, with Loanforest's counts
-of trees and sizes of leaves. That is less than `loanforest train` does: there is no database, no report, no model for
-rows with gaps and no walk-forward test. `benchmarks.commands` runs this file as a program.
+Each model is fitted on the earlier months, scored on the later ones and fitted again on all, with forests of
+ordinary sizes. That is less than `loanforest train` does: there is no database, no boosting, no report, no model for
+rows with gaps and no walk-forward test.
+`benchmarks.commands` runs this file as a program.
 """
 
 import pickle
@@ -22,7 +23,7 @@ NUMBERS = [
 SPELLED = ["term", "int_rate", "revol_util", "emp_length"]
 CATEGORIES = ["purpose", "home_ownership", "verification_status"]
 OTHERS = ["id", "sub_grade", "issue_d", "earliest_cr_line"]
-LATER = "2011-07"
+FIRST_HELD_OUT = "2011-07"
 
 
 def _by_value(column: pd.Series, parse: Callable[[pd.Series], Any]) -> np.ndarray:
@@ -40,9 +41,13 @@ def _month(column: pd.Series) -> np.ndarray:
 
 
 def read_loans(path: str, more: tuple[str, ...] = ()) -> pd.DataFrame:
-    titled = not pd.read_csv(path, nrows=0).columns[0].startswith("id")
     wanted = [*NUMBERS, *SPELLED, *CATEGORIES, *OTHERS, *more]
-    loans = pd.read_csv(path, skiprows=int(titled), usecols=wanted, dtype={"id": str}).dropna(subset="loan_amnt")
+    if path.endswith(".parquet"):
+        loans = pd.read_parquet(path, columns=wanted)
+    else:
+        titled = not pd.read_csv(path, nrows=0).columns[0].startswith("id")
+        loans = pd.read_csv(path, skiprows=int(titled), usecols=wanted, dtype={"id": str})
+    loans = loans.dropna(subset="loan_amnt")
     loans[SPELLED] = np.column_stack([_number(loans[name]) for name in SPELLED])
     loans["month"] = _month(loans["issue_d"])
     loans["credit_age"] = (loans["month"] - _month(loans["earliest_cr_line"])).dt.days
@@ -55,9 +60,9 @@ def listing(loans: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([numbers, pd.get_dummies(loans[CATEGORIES])], axis=1).astype(np.float32)
 
 
-def judged(fit: Callable[[Any, Any], Any], X: pd.DataFrame, y: Any, month: pd.Series) -> Any:
-    earlier = (month < LATER).to_numpy()
-    fit(X[earlier], y[earlier]).predict(X[~earlier])
+def tested(fit: Callable[[Any, Any], Any], X: pd.DataFrame, y: Any, month: pd.Series) -> Any:
+    fitted = (month < FIRST_HELD_OUT).to_numpy()
+    fit(X[fitted], y[fitted]).predict(X[~fitted])
     return fit(X, y)
 
 
@@ -82,23 +87,23 @@ def train(loans_file: str, rejections_file: str, folder: str) -> None:
 
     numbers = credit[[*NUMBERS, "term", "revol_util", "emp_length", "credit_age"]].astype(float)
     models = {
-        "approval": judged(
+        "approval": tested(
             RandomForestClassifier(60, min_samples_leaf=100, max_features=2, n_jobs=-1).fit,
             applied[["loan_amnt", "fico_range_low", "dti"]],
             applied["approved"],
             applied["month"],
         ),
-        "grade": judged(
+        "grade": tested(
             RandomForestRegressor(50, min_samples_leaf=10, max_features=0.4, n_jobs=-1).fit,
             credit,
             grade,
             month[recent],
         ),
-        "ordinal": judged(ordinal, (numbers - numbers.mean()) / numbers.std(), grade, month[recent]).params,
-        "quality": judged(
+        "ordinal": tested(ordinal, (numbers - numbers.mean()) / numbers.std(), grade, month[recent]).params,
+        "quality": tested(
             RandomForestClassifier(100, min_samples_leaf=25, max_features=4, n_jobs=-1).fit, X, failed, month
         ),
-        "survival": judged(
+        "survival": tested(
             RandomSurvivalForest(100, min_samples_leaf=100, n_jobs=-1).fit, X, Surv.from_arrays(failed, lived), month
         ),
     }

@@ -15,7 +15,8 @@ from loanforest.lending.reporting.reports import LeftOut
 HELD_OUT_MONTHS = 6
 # With fewer rows than these, a holdout by time says less than cross-validation does.
 MIN_TRAIN_ROWS, MIN_TEST_ROWS = 1000, 400
-MIN_OF_EACH_OUTCOME = 30
+MIN_OF_EACH_OUTCOME = 100
+MAIN_SHARE, MIN_OF_EACH_TERM = 0.2, 30  # a term that this share of the rows have must be among the test rows
 RECENT_ROWS = 1000
 
 
@@ -84,9 +85,12 @@ class Selection:
             raise self.too_little("too few usable rows come before the months that it must hold out")
         return self._divided(first)
 
-    def holdout(self, label: str) -> tuple[pl.DataFrame, pl.DataFrame] | None:
-        """The same, or None where the rows have no dates or are too few, and had better be cross-validated."""
-        first = self._first_held_out(max(MIN_TRAIN_ROWS, len(self.rows) / 2), MIN_TEST_ROWS, label)
+    def holdout(self, label: str, matured: bool = False) -> tuple[pl.DataFrame, pl.DataFrame] | None:
+        """The same, or None where the rows have no dates or are too few, and had better be cross-validated.
+
+        Of `matured` loans the latest have only the short terms, so the holdout reaches back to the main ones.
+        """
+        first = self._first_held_out(max(MIN_TRAIN_ROWS, len(self.rows) / 2), MIN_TEST_ROWS, label, matured)
         return None if first is None else self._divided(first)
 
     def _divided(self, first: date) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -96,27 +100,31 @@ class Selection:
             return self.rows.head(n_train := int((~tested).sum())), self.rows.slice(n_train)
         return self.rows.filter(~tested), self.rows.filter(tested)
 
-    def _first_held_out(self, min_train: float, min_test: float, label: str | None = None) -> date | None:
+    def _first_held_out(
+        self, min_train: float, min_test: float, label: str | None = None, matured: bool = False
+    ) -> date | None:
         """Six months are held out: fewer if they would be most of the rows, and more if they are stragglers."""
         if self.month is None or self.rows.is_empty():
             return None
         tallies = [pl.len()]
-        if label:  # rows on each side of the commonest answer
+        needs = [0]
+        if label:  # rows on each side of the commonest answer, and of each main term
             common = pl.col(label) == self.rows[label].mode().min()
-            tallies += [common.sum().alias("common"), (~common).sum().alias("other")]
+            term = self.profile.role("term", self.rows.columns)
+            shares = self.rows.select(term).to_series().drop_nulls().value_counts(normalize=True)
+            terms = [term == main for main, share in shares.iter_rows() if share >= MAIN_SHARE] * matured
+            tallies += [kind.sum().alias(str(i)) for i, kind in enumerate([common, ~common, *terms])]
+            needs += [MIN_OF_EACH_OUTCOME] * 2 + [MIN_OF_EACH_TERM] * len(terms)
         by_month = self.rows.group_by(self.month).agg(tallies).sort("month", descending=True)
         test = by_month.drop("month").to_numpy().astype(np.int64).cumsum(axis=0)
         n_months = min(HELD_OUT_MONTHS, max(1, len(test) // 3))
         while n_months > 1 and test[n_months - 1, 0] > len(self.rows) / 2:
             n_months -= 1
         for last in range(n_months - 1, len(test)):
-            if _enough(test[last], min_test):
-                return by_month["month"][last] if _enough(test[-1] - test[last], min_train) else None
+            if test[last, 0] >= min_test and (test[last] >= needs).all():
+                train = test[-1] - test[last]
+                return by_month["month"][last] if train[0] >= min_train and (train >= needs).all() else None
         return None
-
-
-def _enough(counts: np.ndarray, min_rows: float) -> bool:
-    return bool(counts[0] >= min_rows and (counts[1:] >= MIN_OF_EACH_OUTCOME).all())
 
 
 def recency(dates: pl.Series, half_life: int) -> np.ndarray:

@@ -52,7 +52,7 @@ class AdditiveFitter:
         sizes = np.cumsum([len(knots(sample[:, j], pieces)) - 1 for j in ranked])
         columns = np.sort(ranked[sizes <= MAX_RAMPS])
         n_rows = MAX_CELLS // max(1, min(MAX_RAMPS, sizes[-1]))
-        self._rows = np.sort(np.random.default_rng(0).permutation(len(data.X))[:n_rows])
+        self._rows, self._stands_for = data.sample(n_rows)
         self._ramps = Ramps(np.asfortranarray(data.X[self._rows]), columns.tolist(), directions, pieces)
         self._design = np.ascontiguousarray(self._ramps.design)
         self._y, self._is_grade = data.y[self._rows], data.link == "identity"
@@ -62,7 +62,7 @@ class AdditiveFitter:
 
     def fit(self, weight: np.ndarray) -> Additive:
         """`weight` has one entry for each of the dataset's rows, and is 0 for those held out."""
-        weight, design = weight[self._rows], self._design
+        weight, design = weight[self._rows] * self._stands_for, self._design
         rows = np.flatnonzero(weight)
         intercept, slopes = glm.fit(
             design[rows], self._share[rows], weight[rows], "logit", self._ridge, self._ramps.bounded

@@ -108,7 +108,8 @@ class ForestAlone(Blend):
 
 def joined(parts: Parts) -> Parts:
     """The same sum in as few parts as can be: all the boosted trees, and all the plain curves, score in one pass."""
-    ensembles, curves, others = [], [], {}
+    ensembles, curves = [], []
+    others: dict[int, tuple[float, Member]] = {}
     for weight, part in parts:
         if isinstance(part, Boosted):
             ensembles.append((weight, part.ensemble))

@@ -1,5 +1,6 @@
 """The settings of the blend's boosted members, and the quick first model from which the others take theirs."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -54,15 +55,16 @@ class Pilot:
     """Ranks the inputs, and measures the share of the answers' variance that they explain."""
 
     def __init__(self, data: Dataset, held_out: np.ndarray) -> None:
-        if len(data.y) > PILOT_ROWS:
-            rows = np.random.default_rng(0).permutation(len(data.y))[:PILOT_ROWS]
-            rows = np.union1d(rows, np.flatnonzero(data.y != np.median(data.y))[:100])  # however rare an outcome is
-            data, held_out = data.part(rows), held_out[rows]
+        variance, (rows, factors) = data.y.var(), data.sample(PILOT_ROWS)
+        data, held_out = (
+            replace(data, weight=data.weight[rows] * factors, X=data.X[rows], y=data.y[rows]),
+            held_out[rows],
+        )
         model = fit(data, data.directions, PILOT_LEAVES, PILOT_RATE, 0, held_out)
         self._importances, tried = model.feature_importances_, data.part(held_out)
         answers = glm.inverse(data.link, model.ensemble_.decision_function(tried.X))
         error = np.average((tried.y - answers) ** 2, weights=tried.weight)
-        self.explained = float(np.clip(1 - error / data.y.var(), 0, 0.99))
+        self.explained = float(np.clip(1 - error / variance, 0, 0.99))
 
     def importances(self, n_columns: int) -> np.ndarray:
         """The columns that mark blanks count as middling."""

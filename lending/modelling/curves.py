@@ -2,10 +2,10 @@
 
 A column is cut at its quantiles into ramps, which a linear model can bend into any such curve. With no ramp's weight
 below 0, the curve is monotone. It is flat beyond its ends, so an extreme value cannot run away with the answer.
-Scoring gives `np.interp`'s answers without its search for every value: see `benchmarks.models`.
+Scoring gives `np.interp`'s answers without its search for every value: see `benchmarks.curves`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -97,17 +97,6 @@ def _ramps(column: np.ndarray, at: np.ndarray) -> np.ndarray:
     if len(ramps) and (missing := np.isnan(column)).any():
         ramps[:, missing] = ramps[:, ~missing].mean(axis=1, keepdims=True)
     return ramps
-
-
-def heights_at(
-    X: np.ndarray,
-    knots: Sequence[np.ndarray] | np.ndarray,
-    heights: Sequence[np.ndarray] | np.ndarray,
-    unknown: np.ndarray,
-) -> Iterator[np.ndarray]:
-    """For one column after another, its curve's height at each value, or `unknown` at NaN."""
-    for j, (at, height, otherwise) in enumerate(zip(knots, heights, unknown, strict=True)):
-        yield Curves(np.array([j]), [at], [height], np.array([otherwise])).total(X)
 
 
 @cached(nogil=True, error_model="numpy")

@@ -63,13 +63,15 @@ def of_frame(profile: Profile, name: str, frame: pl.DataFrame, floors: Mapping[s
 
 def of_values(profile: Profile, name: str, values: Values, floors: Mapping[str, float]) -> Any:
     """The same from plain values, with NaN for null, in a fraction of the time."""
-    row, (sql, bands) = {}, _plan(profile, name)
+    sql, bands = _plan(profile, name)
     if bands is None:
         return of_frame(profile, name, _frame({each: values[each] for each in reads(profile, name)}), floors).to_numpy()
+    row: dict[str, Any] = {}
     for column, band in bands.items():
         value, floor = values[column], floors.get(column, -math.inf)
         if isinstance(value, _SCALARS):
-            row[column] = math.nan if value is None else max(float(value // band * band if band else value), floor)
+            number = math.nan if value is None else float(value)
+            row[column] = max(number // band * band if band else number, floor)
         else:
             value = np.asarray(value, np.float64)
             row[column] = np.maximum(value // band * band if band else value, floor)

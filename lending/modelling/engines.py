@@ -1,5 +1,6 @@
 """The forests behind `--engine`: ours, ours growing scikit-learn's trees, or scikit-learn's."""
 
+import warnings
 from typing import Any, Literal
 
 import numpy as np
@@ -26,7 +27,12 @@ def grow(
     if engine == "sklearn":
         from sklearn import ensemble
 
-        return getattr(ensemble, kind)(n_jobs=-1, **settings).fit(X, y, sample_weight)
+        with warnings.catch_warnings():  # it draws rows by weight, so the heaviest can be in every tree's sample
+            warnings.filterwarnings("ignore", "Some inputs do not have OOB scores")
+            forest = getattr(ensemble, kind)(n_jobs=-1, **settings).fit(X, y, sample_weight)
+        if hasattr(forest, "oob_prediction_"):
+            forest.oob_prediction_ = np.where(forest.oob_prediction_ == 0, forest.predict(X), forest.oob_prediction_)
+        return forest
     forest = getattr(ml, kind)(tree_engine="own" if engine == "own" else "sklearn", **settings)
     with progress.bar(description, forest.n_estimators, "trees") as bar:
         return forest.fit(X, y, sample_weight, progress=lambda done, _: bar.update(done - bar.n))

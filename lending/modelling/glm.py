@@ -56,7 +56,7 @@ def fit(
         return score, weight @ losses(link, y, score) + ridge @ (theta - centre) ** 2 / 2
 
     theta, average = centre.copy(), np.average(y, weights=weight)
-    theta[0] = average if link == "identity" else np.log(average / (1 - average * (link == "logit")))
+    theta[0] = average if link == "identity" else np.log((average + 1e-12) / (1 + 1e-12 - average * (link == "logit")))
     score, loss = assess(theta)
     for _ in range(MAX_STEPS):
         mean = inverse(link, score)

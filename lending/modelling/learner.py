@@ -47,6 +47,16 @@ class Dataset:
         folds[order[np.argsort(self.y[order], kind="stable")]] = np.arange(len(order)) % n_folds
         return folds
 
+    def sample(self, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """About so many rows, and a factor for each one's weight. A rare outcome gets up to half of them."""
+        shares = np.full(len(self.y), min(1.0, n_rows / len(self.y)))
+        if self.link == "logit" and len(self.y) > n_rows:
+            rare = self.y == (self.y.mean() < 0.5)
+            n_rare = min(rare.sum(), n_rows / 2)
+            shares = np.where(rare, n_rare / rare.sum(), (n_rows - n_rare) / (~rare).sum())
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(shares)) < shares)
+        return rows, shares.max() / shares[rows]
+
     def part(self, rows: np.ndarray) -> "Dataset":
         return replace(self, X=self.X[rows], y=self.y[rows], weight=self.weight[rows])
 

@@ -52,7 +52,7 @@ class Unknowns:
         sample = X[np.random.default_rng(0).permutation(len(X))[:SAMPLED_ROWS]]
         typical, gaps, dates = medians(sample), [], []
         for name, span in encoder.slices.items():
-            n_blank = np.count_nonzero(_is_blank(encoder, name, X))
+            n_blank = int(_is_blank(encoder, name, X).sum())
             if name in encoder.categories:
                 typical[span] = np.arange(span.stop - span.start) == sample[:, span].sum(axis=0).argmax()
             elif name in encoder.profile.columns and encoder.profile.columns[name].is_date:
@@ -76,7 +76,7 @@ class Unknowns:
 
 def _is_blank(encoder: Encoder, name: str, X: np.ndarray) -> np.ndarray:
     span = encoder.slices[name]
-    return ~X[:, span].any(axis=1) if name in encoder.categories else np.isnan(X[:, span.start])
+    return X[:, span].sum(axis=1) == 0 if name in encoder.categories else np.isnan(X[:, span.start])
 
 
 class Group(NamedTuple):
@@ -179,7 +179,7 @@ class Pipeline:
                     X[:, span] = value
                     return self.worse * (glm.inverse(self.link, self.learner.score(X)).mean() - average)
 
-                row[span] = levels[min(bisect_left(levels, 0, key=lambda value: -harm(value)), len(levels) - 1)]
+                row[span] = levels[min(bisect_left(levels, 0.0, key=lambda value: -harm(value)), len(levels) - 1)]
         return row
 
     @property

@@ -27,7 +27,7 @@ def contributions(pipeline: Pipeline, X: np.ndarray, absent: frozenset[str], ref
     names = [name for name in pipeline.encoder.features if name not in absent and name not in pipeline.unknowns.dates]
     if len(names) > MAX_INPUTS:
         names = sorted(names, key=lambda name: -pipeline.effect(name).size)[:MAX_INPUTS]
-    places = [pipeline.encoder.features.index(name) for name in names]
+    places = np.array([pipeline.encoder.features.index(name) for name in names], np.intp)
     found = np.zeros((len(X), len(pipeline.encoder.features)), np.float32)
     gaps = list(pipeline.gaps(X, absent))
     for group in pipeline.groups(X, absent):

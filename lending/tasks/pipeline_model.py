@@ -107,7 +107,7 @@ class PipelineModel(Model):
     @classmethod
     def from_state(cls, profile: Profile, state: dict[str, Any], report: Report) -> Self:
         pipelines = [Pipeline.from_state(profile, each) for each in state["pipelines"]]
-        parts = {"pipelines": pipelines, "domain": Domain.from_state(profile, state["domain"])}
+        parts: dict[str, Any] = {"pipelines": pipelines, "domain": Domain.from_state(profile, state["domain"])}
         return cls(profile, report, **state | parts)
 
     def _outputs(self, answers: np.ndarray) -> dict[str, Any]:

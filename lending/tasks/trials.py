@@ -42,7 +42,7 @@ class Split:
                 f"only {others} of its {len(rows):,} usable rows differ from the rest" if others else "has one kind"
             )
             raise selection.too_little(f"it needs {outcomes}, and {differ}")
-        return cls(selection, *(selection.holdout(TARGET) or (rows, rows)))
+        return cls(selection, *(selection.holdout(TARGET, selection.task == "quality") or (rows, rows)))
 
     @property
     def by_time(self) -> bool:

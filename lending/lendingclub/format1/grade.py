@@ -62,4 +62,4 @@ class Stacks(Learner):
             name: (each["columns"], Additive.from_state(each["additive"]), Predictor.from_state(each["forest"]))
             for name, each in state["stacks"].items()
         }
-        return cls(**state | {"stacks": stacks})
+        return cls(stacks, state["score_columns"], state["report_columns"])

@@ -6,7 +6,7 @@ import numpy as np
 
 from loanforest.lending.lendingclub.format1 import encoder
 
-MAX_AMOUNT_TO_INCOME = 0.65  # which they did not record: all but one in a thousand loans of 2007 to 2011 kept within it
+MAX_AMOUNT_TO_INCOME = 0.67  # which they did not record: all but one in a thousand loans of 2007 to 2011 kept within it
 
 
 def pipeline(task: str, old_encoder: dict[str, Any], learner: dict[str, Any], typical: np.ndarray) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from loanforest.lending import months
 from loanforest.lending.evaluation import assessment
 from loanforest.lending.evaluation.assessment import TARGET
 from loanforest.lending.profile import Profile
@@ -35,11 +34,11 @@ class Pricing:
         tails = np.array([np.quantile(either_way[:, group], TAILS) for group in groups])
         ends = np.maximum.accumulate(levels + tails)  # a better prediction never has a worse end to its range
         dated = assessment.month_of(profile, loans)
-        last = dated.drop_nulls().sort().last()
+        last = assessment.period(profile, loans)["last_month"]
         rates = _latest_rates(
             loans.select(TARGET, profile.role("rate", loans.columns), month=dated), len(profile.grades)
         )
-        return cls(len(profile.grades), levels[:, 0], ends - levels, rates, last and months.iso(last))
+        return cls(len(profile.grades), levels[:, 0], ends - levels, rates, last)
 
     def range(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The best, likely and worst grade, counted from 1."""

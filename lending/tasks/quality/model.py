@@ -22,6 +22,11 @@ from loanforest.lending.tasks.base import Options
 from loanforest.lending.tasks.pipeline_model import PipelineModel, describe_loans, required_of
 from loanforest.lending.tasks.quality import outcomes
 
+_YOUNG = ("Too recent", "Outcome not")
+_AS_FINAL = (
+    " Every loan has ended and the book does not say when, so all were used. If running loans were taken "
+    "out of it, these figures are wrong: load those too."
+)
 _SOONER = "To judge younger loans on a fixed window, set `outcome_months` in profile.toml."
 
 
@@ -53,7 +58,10 @@ class QualityModel(PipelineModel):
         names = ("Defaulted", "Did not default" if profile.outcome_months else "Repaid")
         findings = trials.of_probabilities(split, trial, ("grade", "rate"), "default rate", names, cut=average)
         sections = findings.sections + trials.unused(profile, encoder.left_out)
-        findings = replace(findings, metrics=findings.metrics | figures, sections=sections)
+        waited = any(part["reason"].startswith(_YOUNG) for part in split.selection.left_out)
+        final = split.selection.month is not None and not (options.as_of or waited or profile.outcome_months)
+        verdict = findings.verdict + _AS_FINAL * (final and outcomes.taken_as_final(profile, rows))
+        findings = replace(findings, metrics=findings.metrics | figures, sections=sections, verdict=verdict)
         model = cls(
             profile,
             split.report("Charge-off", trial, asked, findings),
@@ -76,7 +84,7 @@ def _split(profile: Profile, asked: list[str], as_of: date | None) -> trials.Spl
     try:
         return trials.Split.of(selection, "both repaid and defaulted loans")
     except NotEnoughData as error:
-        young = any(part["reason"].startswith(("Too recent", "Outcome not")) for part in selection.left_out)
+        young = any(part["reason"].startswith(_YOUNG) for part in selection.left_out)
         if young and not (profile.outcome_months or profile.built_in):
             raise NotEnoughData(f"{error} {_SOONER}") from None
         raise

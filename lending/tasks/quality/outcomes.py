@@ -31,13 +31,20 @@ def select(profile: Profile, loans: pl.DataFrame, as_of: date | None) -> Selecti
         if as_of:
             known = pl.coalesce(closed, last_paid + defaulted * (1 + lag))
             ended &= (known <= months.month_number(as_of)).fill_null(True)
-        _keep_matured(selection, role("term"), ended, as_of)
+        if as_of or not taken_as_final(profile, selection.rows):
+            _keep_matured(selection, role("term"), ended, as_of)
         if window:
             defaulted &= (pl.coalesce(last_paid + 1, closed - lag) <= issued + window).fill_null(True)
     if not window:
         selection.keep(ended, "Outcome not yet known")
     selection.rows = selection.rows.with_columns(defaulted.alias(TARGET))
     return selection
+
+
+def taken_as_final(profile: Profile, loans: pl.DataFrame) -> bool:
+    """Whether every loan has ended, in a book that does not say when. Its file is later than its dates can show."""
+    ended = profile.role("status", loans.columns).is_in(["defaulted", "repaid"])
+    return not profile.names("ended", "last_payment") and loans.select(ended.all()).item()
 
 
 def _keep_matured(selection: Selection, term: pl.Expr, ended: pl.Expr, as_of: date | None) -> None:

@@ -34,9 +34,22 @@ def test_too_little_to_split(counts):
 
 def test_a_holdout_grows_to_hold_enough_of_a_rare_outcome_or_gives_way_to_cross_validation():
     assert len(monthly([100] * 40).holdout("bad")[1]) == 600
-    assert monthly([100] * 40, every=50).holdout("bad")[1]["bad"].sum() == 30
-    assert monthly([100] * 40, every=100).holdout("bad") is None
+    assert monthly([100] * 40, every=10).holdout("bad")[1]["bad"].sum() == 100
+    assert monthly([100] * 40, every=25).holdout("bad") is None
     assert monthly([30] * 40).holdout("bad") is None
+
+
+def test_a_holdout_of_matured_loans_reaches_back_to_the_long_terms():
+    def held_out(long_until):
+        selection = monthly([100] * 40)
+        row = pl.int_range(pl.len())
+        selection.rows = selection.rows.with_columns(
+            term=pl.when(row < long_until, row % 2 == 0).then(60).otherwise(36)
+        )
+        return selection.holdout("bad", matured=True)
+
+    assert len(held_out(3000)[1]) == 1100
+    assert held_out(1800) is None
 
 
 def test_unsorted_rows_are_held_out_by_month():

@@ -1,3 +1,4 @@
+import pickle
 import socket
 
 import pytest
@@ -9,13 +10,16 @@ from loanforest.lending.tasks import model_file
 
 @pytest.mark.parametrize(("task", "workers"), [("quality", 2), ("survival", 1)])
 def test_a_cluster_trains_the_same_model(run, trained_home, task, workers):
-    alone = model_file.trained_path(task).read_bytes()
+    def saved():
+        return pickle.dumps(model_file.read(model_file.trained_path(task), task).state())
+
+    alone = saved()
     model_file.trained_path(task).unlink()
     settings = {"n_workers": workers, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**settings) as local:
         run("train", task, "--scheduler", local.scheduler_address)
         assert local.scheduler.n_tasks > 0
-    assert model_file.trained_path(task).read_bytes() == alone
+    assert saved() == alone
 
 
 def test_no_scheduler_there_is_a_plain_message(run, monkeypatch):

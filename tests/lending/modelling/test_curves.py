@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 
 from loanforest.lending.modelling import glm
-from loanforest.lending.modelling.curves import Ramps, heights_at
+from loanforest.lending.modelling.curves import Curves, Ramps
 
 random = np.random.default_rng(0)
 
@@ -12,7 +12,7 @@ random = np.random.default_rng(0)
 def test_curves_agree_with_numpy(knots):
     heights = np.cos(knots)
     column = np.concatenate([knots, [np.nan, -1e9, 1e9], random.normal(0, 2, 3000)]).astype(np.float32)
-    (found,) = heights_at(column[:, None], [np.array(knots)], [heights], np.array([7.0]))
+    found = Curves(np.array([0]), [np.array(knots)], [heights], np.array([7.0])).total(column[:, None])
     np.testing.assert_allclose(found, np.where(np.isnan(column), 7, np.interp(column, knots, heights)), atol=1e-12)
 
 

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from loanforest.lending.modelling import additive, boosting
 from loanforest.lending.modelling.stacking import FOREST
 
 SWEEPS = {  # from better to worse
@@ -88,3 +89,20 @@ def test_cross_validation_finds_nothing_in_noise(cross_validate, training_rows):
         assert FOREST in trial.predictions
         areas.append(roc_auc_score(rows["bad"], trial.predicted))
     assert np.mean(areas) < 0.54
+
+
+@pytest.mark.parametrize("names", [["purpose"], ["dti"]])
+def test_inputs_that_say_nothing_give_the_average(cross_validate, training_rows, names):
+    rows = training_rows.head(400).select("bad", purpose=pl.lit("car"), dti=5.0).select("bad", *names)
+    pipeline = cross_validate(rows=rows).pipeline
+    for asked in (rows, rows.select("bad")):
+        np.testing.assert_allclose(predict(pipeline, asked), rows["bad"].mean(), atol=0.01)
+
+
+def test_a_very_rare_outcome_in_a_large_book(cross_validate, training_rows, monkeypatch):
+    monkeypatch.setattr(additive, "MAX_CELLS", 20_000)
+    monkeypatch.setattr(boosting, "PILOT_ROWS", 500)
+    trial = cross_validate(
+        rows=training_rows.with_columns(bad=pl.col("chance").rank(descending=True).is_between(30, 41))
+    )
+    assert trial.predicted.mean() == pytest.approx(12 / 8000, rel=0.5)

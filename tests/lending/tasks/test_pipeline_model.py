@@ -21,7 +21,7 @@ def test_plain_values_get_the_answer_that_a_frame_does(book_home, loans, task):
     )
     for rows in (holes, some.select(ON_FORM)):
         for values, expected in zip(rows.to_dicts(), model.predict(rows).to_dicts(), strict=True):
-            assert model.predict_one(values) == pytest.approx(expected, rel=1e-5)
+            assert model.predict_one(values) == pytest.approx(expected)
     np.testing.assert_allclose(model.answers(some.to_dict(as_series=False)), model.predict(some)[:, -2], rtol=1e-5)
 
 

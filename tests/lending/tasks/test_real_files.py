@@ -11,7 +11,7 @@ from loanforest.lending.lendingclub import LENDING_CLUB
 
 
 def figures(task):
-    report = tasks.report(task)[0]
+    report = tasks.report(task)
     assert (report["held_out"]["first_month"], report["held_out"]["last_month"]) == ("2011-07", "2011-12")
     return {name: metric["value"] for name, metric in report["metrics"].items()}
 

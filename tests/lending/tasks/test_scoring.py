@@ -38,7 +38,7 @@ def test_changing_the_outcomes_moves_no_answer(run, tmp_path, trained_home, samp
     changed = cells.with_columns(pl.col(name).shuffle(seed) for seed, name in enumerate(OUTCOMES))
     assert all(not changed[name].equals(cells[name]) for name in OUTCOMES if cells[name].n_unique() > 1)
     answers = predict(run, task, cells, tmp_path).drop("note")
-    assert answers[:, -1].n_unique() > 1
+    assert answers[scoring.SCORES[task]].n_unique() > 1
     assert answers.equals(predict(run, task, changed, tmp_path).drop("note"))
     assert answers.equals(predict(run, task, cells.drop(OUTCOMES), tmp_path).drop("note"))
 
@@ -107,6 +107,7 @@ def test_absent_columns_are_named_and_only_required_ones_refused(run, tmp_path):
     assert "credit_score" in run("predict", "quality", path).stderr
     pl.DataFrame([LISTING]).drop("income").write_csv(path)
     assert "income (or annual_inc)" in run("predict", "quality", path, ok=False).stderr
+    pl.DataFrame([LISTING]).drop("rate").write_csv(path)
     assert "starter grade model" in run("predict", "grade", path).stderr
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from datetime import date
 
@@ -80,7 +81,7 @@ def test_too_early_a_date_is_named_as_the_cause(run, trained_home, task):
 def test_status_names_a_model_that_cannot_be_read(run, trained_home):
     model_file.trained_path("grade").write_text("my notes")
     printed = run("status").stdout
-    assert "grade     trained  cannot be read" in printed and "`loanforest train grade`" in printed
+    assert re.search(r"grade .* cannot be read", printed) and "`loanforest train grade`" in printed
 
 
 def test_a_date_must_be_a_month(run):

@@ -81,3 +81,10 @@ def test_without_dates_the_ended_loans_count():
     selection = outcomes.select(parse_profile(COLUMNS), pl.DataFrame({"state": ["paid", "open", "lost"]}), None)
     assert selection.rows[TARGET].to_list() == [False, True]
     assert selection.left_out == [{"reason": "Outcome not yet known", "rows": 1}]
+
+
+def test_a_book_of_final_outcomes_with_no_end_dates_is_used_whole():
+    columns = "\n".join(line for line in COLUMNS.splitlines() if not line.startswith(("last", "closed")))
+    rows = pl.DataFrame({"issued": NOW, "term": 36, "state": ["paid", "lost", "open"]})
+    assert not outcomes.select(parse_profile(columns), rows.head(2), None).left_out
+    assert outcomes.select(parse_profile(columns), rows, None).rows.is_empty()
