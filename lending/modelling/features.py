@@ -202,10 +202,6 @@ class Encoder:
         monotone = {name: derived.Monotone(*each) for name, each in state.get("monotone", {}).items()}
         return cls(profile, state["feature_names"], monotone)
 
-    @property
-    def _floors(self) -> dict[str, dict[str, float]]:
-        return self.floors
-
     @cached_property
     def _reads(self) -> dict[str, list[str]]:
         return {name: columns_of(self.profile, [name]) for name in self.features}
