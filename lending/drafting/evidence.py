@@ -11,7 +11,7 @@ Mask = NDArray[np.bool_]
 
 MIN_ROWS = 20  # fewer rows are evidence of nothing
 _FOLDS = 5
-_ENOUGH = 3_000  # rows for a correlation
+_ENOUGH = 3_000  # rows for a correlation, or of each answer for an AUC
 
 
 def known(*columns: Floats) -> Mask:
@@ -29,6 +29,10 @@ def quantile(values: Floats, level: float = 0.5) -> float:
 
 def ratio(top: Floats, bottom: Floats) -> Floats:
     return top / np.where(bottom > 0, bottom, np.nan)
+
+
+def _thinned(rows: Mask, enough: int = _ENOUGH) -> NDArray[np.intp]:
+    return np.flatnonzero(rows)[:: rows.sum() // enough + 1]
 
 
 def _ranks(values: Floats) -> tuple[Floats, NDArray[np.intp]]:
@@ -57,14 +61,14 @@ def separation(values: Floats, answer: Floats, ordered: bool = True) -> float:
     Each row is predicted by the mean answer of other folds' rows with its value, shrunk to that of its quantile bin. So
     the pattern may have any shape, and being empty is a value like any other.
     """
-    values, answer = np.nan_to_num(values[known(answer)], nan=-np.inf), answer[known(answer)]
+    used = np.concatenate([_thinned(answer == 1), _thinned(answer == 0)])
+    values, answer = np.nan_to_num(values[used], nan=-np.inf), answer[used]
     rarer = int(min(answer.sum(), len(answer) - answer.sum()))
     if rarer < 3:
         return 0.5
     ranks, codes = _ranks(values)
     bins = np.where(values == -np.inf, 0, 1 + (ranks * np.clip(rarer // 5, 4, 32)).astype(int))
-    fold = np.empty(len(answer), dtype=int)
-    fold[np.argsort(answer, kind="stable")] = np.arange(len(answer)) % _FOLDS
+    fold = np.arange(len(answer)) % _FOLDS
     predicted = np.full(len(answer), answer.mean())
     for groups, prior_rows in ((bins, 1), (codes, 5)) if ordered else ((codes, 2),):
         cell = groups * _FOLDS + fold
@@ -80,10 +84,9 @@ def separation(values: Floats, answer: Floats, ordered: bool = True) -> float:
 
 def correlation(first: Floats, second: Floats) -> float:
     """Spearman's, or 0 where there is too little to go by."""
-    rows = np.flatnonzero(known(first, second))
+    rows = _thinned(known(first, second))
     if len(rows) < MIN_ROWS:
         return 0.0
-    rows = rows[:: len(rows) // _ENOUGH + 1]
     a, b = (_ranks(values[rows])[0] - 0.5 for values in (first, second))
     spread = np.sqrt((a * a).sum() * (b * b).sum())
     return float((a * b).sum() / spread) if spread > 1e-9 else 0.0
@@ -91,9 +94,8 @@ def correlation(first: Floats, second: Floats) -> float:
 
 def follows_from(values: Floats, source: Floats) -> bool:
     """Whether `values` is a function of `source`: sorted by it, they change a tenth as often as by chance, or less."""
-    rows = np.random.default_rng(0).permutation(
-        np.flatnonzero(known(values, source))
-    )  # the file's order proves nothing
+    # Shuffled, as the file's own order proves nothing.
+    rows = np.random.default_rng(0).permutation(_thinned(known(values, source), 3 * _ENOUGH))
     if len(rows) < MIN_ROWS:
         return False
     by_chance = np.count_nonzero(np.diff(values[rows]))

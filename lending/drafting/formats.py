@@ -135,9 +135,10 @@ def _date_order(book: Book) -> None:
 
 
 def _as_number(field: Field) -> bool:
-    if not _mostly(field, _NUMBER) or _mostly(field, r"^0\d+$") or len(_matching(field, r"^\d{13,}$")):
+    bare = not field.texts.cast(pl.Float64, strict=False).has_nulls()
+    if not (bare or _mostly(field, _NUMBER)) or _mostly(field, r"^(0\d+|\d{13,})$"):
         return False
-    decorated = _matching(field, r"[^\d.,\s+-]").head(2_000)
+    decorated = [] if bare else _matching(field, r"[^\d.,\s+-]").head(2_000).to_list()
     marks = Counter(mark for text in decorated for mark in re.findall(r"[^\d\s.,'<>=()+\-–−]+", text))
     field.currency = next(filter(None, (currency_of(mark) for mark, _ in marks.most_common(5))), field.currency)
     keys: dict[str, Any] = {"type": Type.MONEY if field.currency else Type.NUMBER}
