@@ -67,7 +67,7 @@ def book_row(name: str, folder: Path, limit: float) -> list[str]:
     held_out = pl.int_range(pl.len()) % 5 == 4
     book.filter(~held_out).write_csv(train := folder / "train.csv")
     book.filter(held_out).write_csv(test := folder / "test.csv")
-    ours = min(three_commands(train) for _ in range(2))  # the first may compile
+    ours = min(three_commands(train) for _ in range(2 if limit else 1))  # the first may compile
     scored = subprocess.run([LOANFOREST, "predict", task, test], capture_output=True, check=True).stdout
     predicted = pl.read_csv(io.BytesIO(scored), columns=[ANSWERS[task][2]]).to_series().to_numpy()
     (rows, answers), (test_rows, truth) = (examples(current_profile(), task, path) for path in (train, test))
