@@ -50,9 +50,10 @@ def operators_fault() -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        if isinstance(error, NoModel) and request.path.startswith("/api/"):
+        if not isinstance(error, NoModel):  # a book need not support every task
+            current_app.logger.error("%s", error)
+        elif request.path.startswith("/api/"):
             raise NotFound(str(error)) from error  # to try again would not help
-        current_app.logger.error("%s", error)
         # The message names the server's files, which are no business of the public.
         raise ServiceUnavailable(
             str(error) if security.is_staff() else "Estimates cannot be made at the moment. Please try again later."

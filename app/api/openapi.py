@@ -4,25 +4,21 @@ spectree, flask-openapi3 and APIFlask bind a route to its schema at import, and 
 with the model under a running server. The first two also took 1.6 and 1.2 times as long over a small call.
 """
 
-import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, get_type_hints
+from typing import Any
 
 from flask import Blueprint, Flask, Response, request
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 from pydantic_core import from_json
 from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
 from loanforest.app import security
-from loanforest.app.errors import ErrorResponse, operators_fault
-from loanforest.app.fields import check
+from loanforest.app.errors import ErrorResponse
 from loanforest.lending.errors import UserError
-from loanforest.lending.profile import current_profile
 
-View = Callable[[Any], BaseModel]
 _ABOUT = (
     "Estimates from a lender's past records. Probabilities and returns are fractions. Text in a field for a number or "
     'a date, such as "12k", must read as one, and a number\'s limits then apply to it.'
@@ -48,26 +44,6 @@ def route(blueprint: Blueprint, path: str, view: Callable[[], Response], describ
     """Serve `view` at POST `path`. It is left out of the document for as long as `describe` raises UserError."""
     vars(view)["describe"] = describe
     blueprint.add_url_rule(path, path.rpartition("/")[2], view, methods=["POST"])
-
-
-def endpoint(blueprint: Blueprint, path: str, max_bytes: int = security.FORM_BYTES) -> Callable[[View], View]:
-    """Serve `def view(body: SomeModel) -> OtherModel`, whose types are fixed. Its docstring is its documentation."""
-
-    def register(view: View) -> View:
-        hints = get_type_hints(view)
-
-        def serve() -> Response:
-            if not isinstance(body := parse_json(read_body(max_bytes)), dict):
-                raise BadRequest("The body must be one JSON object.")
-            with operators_fault():
-                profile = current_profile()
-            answer = view(check(hints["body"], body, profile=profile))
-            return Response(answer.model_dump_json(), mimetype="application/json")
-
-        route(blueprint, path, serve, lambda: Operation(hints["body"], hints["return"], inspect.getdoc(view) or ""))
-        return view
-
-    return register
 
 
 def read_body(max_bytes: int) -> bytes:

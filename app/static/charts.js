@@ -112,10 +112,10 @@ function xAxis(spec) {
   if (spec.x_format === "integer") x.ticks.precision = 0;
   if (!isLabelled(spec)) {
     const curves = !spec.series.some((series) => isDots(series) || series.style === "bar");
-    if (!curves) return x;
-    // Curves run from edge to edge. One that starts at 1 is drawn from 0, so that its ticks are round numbers.
-    const xs = spec.series.flatMap((series) => series.x);
-    return { ...x, bounds: "data", beginAtZero: Math.min(...xs) === 1, ticks: { ...x.ticks, includeBounds: false } };
+    // Curves run from edge to edge if they start at 0 or 1. From any other start, the ticks would not be round numbers.
+    const start = Math.min(...spec.series.flatMap((series) => series.x));
+    if (!curves || (start !== 0 && start !== 1)) return x;
+    return { ...x, bounds: "data", beginAtZero: true, ticks: { ...x.ticks, includeBounds: false } };
   }
   const labels = [...new Set(spec.series.flatMap((series) => series.x))];
   const { month } = inFull(spec);
