@@ -18,7 +18,7 @@ blueprint = Blueprint("analyst", __name__)
 QUESTIONS = {
     "approval": ("Approval", "Will an application become a loan?"),
     "grade": ("Grade", "Which grade will a loan get, and so which rate?"),
-    "quality": ("Default", "Will a loan default?"),
+    "quality": ("Charge-off", "Will a loan default?"),
     "survival": ("Survival", "When will a loan default or prepay, and what will it return?"),
 }
 
