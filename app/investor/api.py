@@ -4,18 +4,21 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import polars as pl
 from flask import Blueprint, Response
 from pydantic import BaseModel, ConfigDict, Field
-from werkzeug.exceptions import BadRequest
+from werkzeug.exceptions import BadRequest, RequestEntityTooLarge
 
 from loanforest.app import security
 from loanforest.app.api import openapi
-from loanforest.app.api.inputs import inputs_of
+from loanforest.app.api.inputs import MAX_FIELD_SETS, inputs_of
 from loanforest.app.errors import current_model
 from loanforest.app.fields import check
 from loanforest.app.investor import orders
 from loanforest.lending import readers, tasks
+from loanforest.lending.errors import UserError
 from loanforest.lending.portfolio import construction
+from loanforest.lending.portfolio.listings import Absent
 from loanforest.lending.portfolio.schemas import Summary
 from loanforest.lending.tasks.survival.model import SurvivalModel
 
@@ -73,13 +76,31 @@ def _example(model: SurvivalModel) -> dict[str, Any]:
     return {"budget": 2 * model.profile.note, "listings": [listing | {rate.name: float(f"{r:.3g}")} for r in rates]}
 
 
+def _absent(model: SurvivalModel, records: list[dict[str, Any]], offered: pl.DataFrame) -> Absent:
+    optional = [name for name in model.columns if name not in model.required and name in offered]
+    blank = {name: offered[name].is_null().to_list() for name in optional if offered[name].has_nulls()}
+    unnamed = readers.absent_fields(model.profile, records, blank)
+    # A column can also follow from another field, as a grade's group does from the grade.
+    absent = [frozenset(name for name in names if blank[name][row]) for row, names in enumerate(unnamed)]
+    if len(set(absent)) > MAX_FIELD_SETS:
+        raise UserError(
+            f"These listings have over {MAX_FIELD_SETS} different sets of fields. Give every listing the same fields, "
+            "with null where a value is unknown."
+        )
+    return absent
+
+
 def _pick() -> Response:
-    if not isinstance(sent := openapi.parse_json(openapi.read_body(security.UPLOAD_BYTES)), dict):
+    content = openapi.read_body(security.UPLOAD_BYTES)
+    if content.count(b"{") + content.count(b"[") > 10 * orders.MAX_LISTINGS:  # parsing them would take gigabytes
+        raise RequestEntityTooLarge(f"The limit is {orders.MAX_LISTINGS:,} listings. Send fewer.")
+    if not isinstance(sent := openapi.parse_json(content), dict):
         raise BadRequest("The body must be one JSON object.")
     model = current_model("survival")
     body: Any = check(_request_type(model), sent, profile=model.profile)
     order = orders.order(model.profile, body)
-    result = construction.build(model, readers.from_records(model.profile, body.listings, "listings"), order)
+    offered = readers.from_records(model.profile, body.listings, "listings")
+    result = construction.build(model, offered, order, _absent(model, body.listings, offered))
     lists = {"picks": result.picks.to_dicts(), "ranked": result.ranked.to_dicts()}
     answer = PortfolioAnswer.model_validate(dict(result.summary) | lists)
     return Response(answer.model_dump_json(), mimetype="application/json")

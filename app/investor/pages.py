@@ -20,7 +20,7 @@ from flask import (
 from flask.typing import ResponseReturnValue
 
 from loanforest.app import formats, security
-from loanforest.app.errors import current_model, operators_fault
+from loanforest.app.errors import operators_fault
 from loanforest.app.fields import InvalidFields
 from loanforest.app.investor import orders, uploads
 from loanforest.app.investor.orders import MAX_LISTINGS
@@ -47,17 +47,12 @@ MAX_TICKS = 100
 
 @blueprint.get("/invest")
 def form() -> ResponseReturnValue:
-    with operators_fault():
-        try:
-            model = tasks.current("survival")
-        except NoModel:
-            return render_template("investor/empty.html", lacking=inference.lacking(current_profile(), "rate"))
-    return _form(model, request.args)
+    return _form(_model(status_without=200), request.args)
 
 
 @blueprint.post("/invest")
 def upload() -> ResponseReturnValue:
-    model = current_model("survival")
+    model = _model()
     if (request.content_length or 0) > security.UPLOAD_BYTES:
         return _form(model, uploads.leading_fields(request), _too_large(), 413)
     request.max_content_length = security.UPLOAD_BYTES
@@ -73,7 +68,7 @@ def upload() -> ResponseReturnValue:
 
 @blueprint.get("/invest/<key>")
 def picks(key: str, compare_problem: str | None = None) -> ResponseReturnValue:
-    model = current_model("survival")
+    model = _model()
     name, offered = _upload(key, model)
     values, ticked = orders.filled_in(model.profile, request.args), _ticked()
     page = partial(_render, "picks", model, key=key, name=name, values=values, ticked=ticked)
@@ -96,32 +91,43 @@ def picks(key: str, compare_problem: str | None = None) -> ResponseReturnValue:
 
 @blueprint.get("/invest/<key>/picks.csv")
 def download(key: str) -> Response:
-    model, show_all = current_model("survival"), request.args.get("show") == "all"
+    model, show_all = _model(), request.args.get("show") == "all"
     result = construction.build(model, _upload(key, model).listings, orders.from_form(model.profile, request.args))
     return _csv("ranked.csv" if show_all else "picks.csv", partial(result.write_csv, every_listing=show_all))
 
 
 @blueprint.get("/invest/example/listings.csv")
 def example_file() -> Response:
-    model = current_model("survival")
-    issued, listed = model.profile.names("issued", "listed") if model.profile.built_in else abort(404)
-    offered = _upload(EXAMPLE, model).listings.rename({issued: listed})
-    return _csv("synthetic_listings.csv", partial(spreadsheet.write_csv, offered))
+    model = _model()
+    if (offered := listings.example(model)) is None:
+        abort(404)
+    issued, listed = model.profile.names("issued", "listed")
+    return _csv("synthetic_listings.csv", partial(spreadsheet.write_csv, offered.rename({issued: listed})))
 
 
 @blueprint.get("/invest/<key>/loans/<int:number>")
 def loan(key: str, number: int) -> str:
-    model = current_model("survival")
+    model = _model()
     return _render("loan", model, key=key, loan=_examine(model, key, [number])[0])
 
 
 @blueprint.get("/invest/<key>/compare")
 def compare(key: str) -> ResponseReturnValue:
-    model, rows = current_model("survival"), _ticked()
+    model, rows = _model(), _ticked()
     if not 2 <= len(rows) <= MAX_COMPARED:
         count = {0: "None is", 1: "One is"}.get(len(rows), f"{len(rows)} are")
         return picks(key, f"Tick from 2 to {MAX_COMPARED} loans, then compare them. {count} ticked.")
     return _render("compare", model, key=key, loans=_examine(model, key, rows))
+
+
+def _model(status_without: int = 404) -> Any:
+    """Without a survival model, the request ends in a page that says how to get one."""
+    with operators_fault():
+        try:
+            return tasks.current("survival")
+        except NoModel:
+            lacking = inference.lacking(current_profile(), "rate")
+            abort(make_response(render_template("investor/empty.html", lacking=lacking), status_without))
 
 
 def _render(page: str, model: SurvivalModel, **values: Any) -> str:

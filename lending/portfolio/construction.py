@@ -10,7 +10,7 @@ from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.errors import UserError
 from loanforest.lending.portfolio import allocation, caveats, simulation
 from loanforest.lending.portfolio.allocation import Cap, Counts
-from loanforest.lending.portfolio.listings import group_words, rank
+from loanforest.lending.portfolio.listings import Absent, group_words, rank
 from loanforest.lending.portfolio.schemas import Order, Portfolio, Summary
 from loanforest.lending.profile import Profile
 from loanforest.lending.reporting.money import money
@@ -18,10 +18,10 @@ from loanforest.lending.tasks.survival import haircut, ranking
 from loanforest.lending.tasks.survival.model import SurvivalModel
 
 
-def build(model: SurvivalModel, listings: pl.DataFrame, order: Order) -> Portfolio:
+def build(model: SurvivalModel, listings: pl.DataFrame, order: Order, absent: Absent = ()) -> Portfolio:
     profile = model.profile
     order.check(profile)
-    ranked = rank(model, listings)
+    ranked = rank(model, listings, absent)
     notes, binding = _choose(profile, ranked, order)
     ranked = ranked.insert_column(3, pl.Series("invest", notes * float(order.note)).round(2))
     picks = ranked.filter(notes > 0)

@@ -1,5 +1,7 @@
 """A file's listings, described under the same names for every lender, scored and ranked."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 
 import polars as pl
@@ -17,6 +19,7 @@ _DESCRIBED = {
     **{"left_to_fund": "left_to_fund", "state": "region"},
 }
 _CHANGING_ROLES = ("funded_amount", "left_to_fund", "status")
+Absent = Sequence[frozenset[str]]  # for each listing, the optional inputs that it leaves out while others have them
 
 
 def columns(profile: Profile) -> list[str]:
@@ -33,15 +36,29 @@ def example(model: SurvivalModel) -> pl.DataFrame | None:
     return listings.remove(haircut.applies(model.domain, listings))
 
 
-def rank(model: SurvivalModel, listings: pl.DataFrame) -> pl.DataFrame:
+def rank(model: SurvivalModel, listings: pl.DataFrame, absent: Absent = ()) -> pl.DataFrame:
     """Each listing's description and scores, best first. Those that cannot be scored come last."""
     described = model.profile.by_role(listings, *_DESCRIBED.values())
     described.columns = list(_DESCRIBED)
     purpose = next((pl.lit(listings[name]) for name in listings.columns if name.lower() == "purpose"), pl.lit(None))
-    scored = described.with_columns(purpose=purpose.cast(pl.String)).hstack(scoring.score(model, listings))
+    scored = described.with_columns(purpose=purpose.cast(pl.String)).hstack(_scores(model, listings, absent))
     scored = scored.with_columns(repeats_row=_superseded_by(model.profile, listings)).with_row_index("row", 1)
     best_first = scored.sort("expected_return", descending=True, nulls_last=True, maintain_order=True)
     return best_first.with_row_index("rank", 1)
+
+
+def _scores(model: SurvivalModel, listings: pl.DataFrame, absent: Absent) -> pl.DataFrame:
+    """An absent input is not a blank one, so listings are scored in groups that lack the same."""
+    if not any(absent):
+        return scoring.score(model, listings)
+    needed = [name for name in scoring.needed(model) if name in listings]
+    usable = listings.select(pl.all_horizontal(pl.repeat(True, pl.len()), *(listings[n].is_not_null() for n in needed)))
+    # Those that cannot be scored join one that can, since a frame of nothing else is refused.
+    first_usable, groups = absent[usable.to_series().arg_max() or 0], defaultdict(list)
+    for row, (names, can) in enumerate(zip(absent, usable.to_series(), strict=True)):
+        groups[names if can else first_usable].append(row)
+    scores = pl.concat(scoring.score(model, listings[rows].drop(names)) for names, rows in groups.items())
+    return scores[pl.Series([row for rows in groups.values() for row in rows]).arg_sort()]
 
 
 def _superseded_by(profile: Profile, listings: pl.DataFrame) -> pl.Series:

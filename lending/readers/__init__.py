@@ -4,6 +4,7 @@ archive -> delimited | workbook | records | frames -> layouts -> convert (number
 """
 
 from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -36,6 +37,7 @@ __all__ = [
     "Kind",
     "OpenFile",
     "Source",
+    "absent_fields",
     "file_digest",
     "from_records",
     "name_of",
@@ -84,6 +86,13 @@ def from_records(profile: Profile, records: Records, name: str = "The request") 
         frame = converter.for_scoring(converter.convert(next(cells.batches(converter.places))))
     frame.drop_in_place(LINE)
     return frame
+
+
+def absent_fields(profile: Profile, records: Records, columns: Collection[str]) -> list[frozenset[str]]:
+    """For each record, those of `columns` that it has under no heading. A frame can only show them as blanks."""
+    names = cache(headings_of(profile).names)
+    absent = cache(lambda keys: frozenset(columns).difference(*map(names, keys)))
+    return [absent(tuple(record)) for record in records]
 
 
 def value_reader(profile: Profile, column: Column) -> Callable[[Any], Any]:

@@ -14,8 +14,15 @@ from loanforest.lending.readers.dates import DAY_FIRST, MONTH_FIRST, TIME_OF_DAY
 from loanforest.lending.readers.errors import BadFile, BadValue, or_none, refuse_first, shown
 from loanforest.lending.readers.layouts import DeclaredHeadings, Kind
 from loanforest.lending.readers.numbers import decimal_marks
-from loanforest.lending.readers.text import is_blank
-from loanforest.lending.readers.words import MAX_LENGTH, TOO_LONG, Lookup, Read, date_reader, listed_reader, with_codes
+from loanforest.lending.readers.words import (
+    Lookup,
+    Read,
+    date_reader,
+    listed_reader,
+    read_texts,
+    refuse_overlong,
+    with_codes,
+)
 
 NOTE = "_note"  # Why a row was not read as it stands, for the answer that it gets.
 MIN_TO_DOUBT = 5  # One ratio in a hundred is truly below 1%, so a few such values together are no accident.
@@ -145,6 +152,8 @@ class Converter:
         if cells.null_count() == len(cells) and not column.true_for:
             return pl.Series(dtype=column.dtype).clear(len(cells))
         try:
+            if self.strict:
+                refuse_overlong(column, cells)
             if key not in self._lookups and (read := self._reader(column, place)):
                 read = with_codes(column, read)
                 self._lookups[key] = Lookup(read if self.strict else or_none(read), column.dtype)
@@ -154,7 +163,7 @@ class Converter:
                 typed = self._lookups[key](cells)
                 return typed.fill_null(False) if column.true_for else typed
             if column.type is Type.TEXT:
-                return _texts(column, cells.cast(pl.String))
+                return read_texts(column, cells.cast(pl.String))
             values = self._in_proved_unit(column, place, self.numbers(column, place, batch), batch)
             return units.checked(column, cells, values, dict(self.decimals).get(column.type), self.strict)
         except BadValue as error:
@@ -253,23 +262,3 @@ def _mark_of(unproved: pl.Series, borrowed: str | None, declared: str | None) ->
 
 def _has_times(cells: pl.Series) -> bool:
     return cells.dtype == pl.String and len(cells) > 100 and ":" in "".join(cells.drop_nulls().head(20))
-
-
-def _texts(column: Column, cells: pl.Series) -> pl.Series:
-    if not column.unknown and cells.cast(pl.UInt64, strict=False).null_count() == cells.null_count():
-        return cells.str.strip_chars()
-    texts = cells.str.strip_chars().str.replace_all("\0", "", literal=True)
-    if column.role == "id":
-        if (overlong := texts.str.len_chars() > MAX_LENGTH).any():
-            refuse_first(cells, overlong, TOO_LONG)
-        # A spreadsheet or pandas may have taken it for a number.
-        texts = texts.str.replace(r"^(\d+)[.,]0{1,2}$", "$1")
-        if (grouped := texts.str.contains(r"^\d{1,3}([.,' \u00a0\u202f’]\d{3})+$")).any():
-            texts = texts.str.replace_all(r"\D", "").zip_with(grouped, texts)
-        if (rounded := texts.str.contains(r"^\d[.,]\d+[eE]\+\d+$")).any():
-            refuse_first(
-                cells, rounded, "is an id that a spreadsheet has rounded. Export ids as text, or leave them out."
-            )
-    blanks = [text for text in texts.filter(texts.str.len_chars() <= 4).unique().drop_nulls() if is_blank(text)]
-    blanks += [code if isinstance(code, str) else f"{code:.15g}" for code in column.unknown]
-    return texts.set(texts.is_in(blanks).fill_null(False), None) if blanks else texts

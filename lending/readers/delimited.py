@@ -30,6 +30,7 @@ SEPARATORS = ",;\t|"
 _SPARE_CELLS = 2_000_000  # A short line takes a few bytes in the file, but a full row of cells in memory.
 _CACHED_BYTES = 2**19  # Small enough to stay in the processor's cache between passes.
 _BATCH_BLOCKS = 8
+_BULKY_CELL_BYTES = 100  # Blocks of such long cells are not gathered.
 _FIELDS = "_fields"
 Read = Callable[[int], bytes]  # No bytes only at the end.
 _ONE, _LAST = np.uint64(1), np.uint64(63)
@@ -92,8 +93,8 @@ def _in_quotes(quotes: np.ndarray) -> np.ndarray:
 def _count_before(bits: np.ndarray, places: np.ndarray) -> np.ndarray:
     counts = np.bitwise_count(bits)
     words = places >> 6
-    earlier_words = np.cumsum(counts, dtype=np.int64)[words] - counts[words]
-    return earlier_words + np.bitwise_count(bits[words] & ((_ONE << (places & 63).astype(np.uint64)) - _ONE))
+    words_before = np.cumsum(counts, dtype=np.int64)[words] - counts[words]
+    return words_before + np.bitwise_count(bits[words] & ((_ONE << (places & 63).astype(np.uint64)) - _ONE))
 
 
 def _places(bits: np.ndarray) -> np.ndarray:
@@ -195,7 +196,8 @@ def _gathered(blocks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     waiting: list[pl.DataFrame] = []
     for block in filter(len, blocks):
         waiting.append(block)
-        if sum(map(len, waiting)) >= batch_rows(block.width) or len(waiting) == _BATCH_BLOCKS:
+        is_bulky = block.estimated_size() > max(_BULKY_CELL_BYTES * block.height * block.width, BLOCK_BYTES // 2)
+        if is_bulky or sum(map(len, waiting)) >= batch_rows(block.width) or len(waiting) == _BATCH_BLOCKS:
             yield pl.concat(waiting)
             waiting = []
     if waiting:

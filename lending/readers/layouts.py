@@ -60,9 +60,9 @@ def _distinct(header: Sequence[str]) -> list[str]:
     headings = []
     for heading in header:
         heading = heading.replace("\0", "").strip()
-        while heading and (earlier := uses[heading]):
+        while heading and (count := uses[heading]):
             uses[heading] += 1
-            heading = f"{heading}.{earlier}"
+            heading = f"{heading}.{count}"
         uses[heading] += 1
         headings.append(heading)
     return headings
@@ -124,12 +124,16 @@ class DeclaredHeadings(Headings):
     def _matches(self, heading: str) -> list[tuple[str, int]]:
         return self._exact.get(heading) or self._plain.get(plain(heading), [])
 
+    def names(self, heading: str) -> set[str]:
+        """The profile's columns that a heading feeds."""
+        return {name for name, _ in self._matches(heading.strip())}
+
     def knows(self, heading: str) -> bool:
-        return any(name in self.profile.stored for name, _ in self._matches(heading.strip()))
+        return any(name in self.profile.stored for name in self.names(heading))
 
     def _header_row(self, rows: Rows) -> int | None:
         """The first row that names the most columns: at least two, unless the profile has hardly more."""
-        names = {cell: {name for name, _ in self._matches(cell.strip())} for cell in set().union(*rows)}
+        names = {cell: self.names(cell) for cell in set().union(*rows)}
         known = [len(set().union(*map(names.__getitem__, row))) for row in rows]
         return known.index(max(known)) if max(known, default=0) >= 1 + (len(self.profile.stored) > 3) else None
 

@@ -1,4 +1,4 @@
-"""Columns of words and dates, whose few distinct texts are each read once, however many batches hold them."""
+"""Columns of words, dates and text. A distinct word or date is read once, however many batches hold it."""
 
 from collections.abc import Callable, Iterable
 from datetime import date
@@ -8,11 +8,12 @@ import polars as pl
 
 from loanforest.lending.profile import Column, Profile, Type
 from loanforest.lending.readers.dates import parse_date
-from loanforest.lending.readers.errors import BadValue, shown
+from loanforest.lending.readers.errors import BadValue, refuse_first, shown
 from loanforest.lending.readers.text import LOST, NOT_UTF8, category, is_blank, word_key
 
 MAX_LENGTH = 200
-TOO_LONG = "is too long for this column. Correct it or leave the cell empty."
+_MAX_PADDED_BYTES = 1000
+_TOO_LONG = "is too long for this column. Correct it or leave the cell empty."
 Read = Callable[[str], Any]
 YES_NO = {
     **dict.fromkeys(("1", "yes", "y", "t", "ja", "oui", "si", "sí", "sim", "wahr", "vrai", "verdadero"), True),
@@ -88,7 +89,7 @@ def with_codes(column: Column, read: Read) -> Read:
 
     def decoded(text: str) -> Any:
         if len(text) > MAX_LENGTH and len(text.strip()) > MAX_LENGTH:
-            raise BadValue(text, TOO_LONG)
+            raise BadValue(text, _TOO_LONG)
         return read(codes.get(word_key(text), text) if codes else text)
 
     return decoded
@@ -124,3 +125,31 @@ class Lookup:
             except BadValue as error:
                 raise BadValue(cell, error.reason, error.key) from None
         return pl.Series([found[cell] for cell in each], dtype=self._dtype)
+
+
+def read_texts(column: Column, cells: pl.Series) -> pl.Series:
+    """Free text and ids, which are too varied for a `Lookup`."""
+    if not column.unknown and cells.cast(pl.UInt64, strict=False).null_count() == cells.null_count():
+        return cells.str.strip_chars()
+    texts = cells.str.strip_chars().str.replace_all("\0", "", literal=True)
+    if column.role == "id":
+        if (overlong := texts.str.len_chars() > MAX_LENGTH).any():
+            refuse_first(cells, overlong, _TOO_LONG)
+        # A spreadsheet or pandas may have taken it for a number.
+        texts = texts.str.replace(r"^(\d+)[.,]0{1,2}$", "$1")
+        if (grouped := texts.str.contains(r"^\d{1,3}([.,' \u00a0\u202f’]\d{3})+$")).any():
+            texts = texts.str.replace_all(r"\D", "").zip_with(grouped, texts)
+        if (rounded := texts.str.contains(r"^\d[.,]\d+[eE]\+\d+$")).any():
+            refuse_first(
+                cells, rounded, "is an id that a spreadsheet has rounded. Export ids as text, or leave them out."
+            )
+    blanks = [text for text in texts.filter(texts.str.len_chars() <= 4).unique().drop_nulls() if is_blank(text)]
+    blanks += [code if isinstance(code, str) else f"{code:.15g}" for code in column.unknown]
+    return texts.set(texts.is_in(blanks).fill_null(False), None) if blanks else texts
+
+
+def refuse_overlong(column: Column, cells: pl.Series) -> None:
+    """Padding is read past, but it stays in memory. Only free text may be of any length."""
+    is_free = column.type is Type.TEXT and column.role is None
+    if cells.dtype == pl.String and not is_free and (overlong := cells.str.len_bytes() > _MAX_PADDED_BYTES).any():
+        refuse_first(cells, overlong, _TOO_LONG)

@@ -10,6 +10,7 @@ from collections.abc import Generator, Iterator
 from functools import partial
 from xml.etree import ElementTree
 
+import numpy as np
 import polars as pl
 
 from loanforest.lending.readers.archive import DAMAGE, is_workbook
@@ -19,9 +20,13 @@ from loanforest.lending.readers.layouts import HEAD_ROWS, Headings, Layout
 
 MAX_CELLS = 20_000_000  # At about 50 bytes each.
 MAX_UNPACKED_BYTES = 600 * 2**20
-_SPARE_CELLS = 1_000_000
+_SPARE_CELLS, _SPARE_BYTES = 1_000_000, 2**23
+_MIN_CELL_BYTES, _MAX_MEAN_CELL_BYTES = 20, 2000
 _BLOCK_BYTES, _MAX_PART_BYTES = 2**21, 2**25
 _TOO_LARGE = "the workbook is too large (the limit is {:,} cells a sheet). Save it as CSV."
+_UNUSED = "the workbook holds much text that is in no cell. Copy the table into a new workbook, or save it as CSV."
+_STRING = r"(?s)<(?:\w+:)?si\b(?:[^>]*/>|.*?si>)"
+_STRING_END = rb"</(?:\w+:)?si>|si/>"
 _TAG = r"<(?:\w+:)?(?:row\b[^>]*>|c\b[^>]*>(?:\s*<(?:\w+:)?(?:f\b|is\b|v>\d*))?)"
 
 
@@ -43,12 +48,11 @@ def _percent_styles(archive: zipfile.ZipFile) -> list[str]:
 
 
 def _matches(archive: zipfile.ZipFile, part: str, end: bytes, pattern: str) -> Iterator[pl.Series]:
-    """A pattern's matches in each block. Blocks are cut after `end`."""
+    """A pattern's matches in each block. Blocks are cut after the last match of `end`."""
     pending = b""
     with archive.open(part) as file:
         while block := pending + (more := file.read(_BLOCK_BYTES)):
-            cut = block.rfind(end) + len(end) if more else len(block)
-            cut *= cut >= len(end) or not more
+            cut = re.match(rb"(?s)(?:.*(?:%b))?" % end, block).end() if more else len(block)  # type: ignore[union-attr]
             if len(pending := block[cut:]) > _MAX_PART_BYTES:
                 raise BadFile(_TOO_LARGE.format(MAX_CELLS))
             yield pl.Series([block[:cut].decode(errors="replace")]).str.extract_all(pattern)[0]
@@ -59,12 +63,39 @@ def _numbered(given: pl.Expr, step: pl.Expr, first: int) -> pl.Expr:
     return step.cum_sum() + (given - step.cum_sum()).forward_fill().fill_null(first)
 
 
-def _scan(archive: zipfile.ZipFile, part: str, styles: list[str], texts: pl.Series, limits: Limits) -> pl.DataFrame:
-    """The row and column of each number that is shown as a percentage. `texts` has the shared strings' sizes."""
+class _SharedStrings:
+    """Their sizes, and which of them a cell uses. fastexcel loads them all."""
+
+    def __init__(self, archive: zipfile.ZipFile, unpacked: int) -> None:
+        sizes, count = [np.empty(0, np.uint32)], 0
+        for item in (item for item in archive.infolist() if item.filename.lower() == "xl/sharedstrings.xml"):
+            for found in _matches(archive, item.filename, _STRING_END, _STRING):
+                sizes.append(found.str.len_bytes().to_numpy())
+                if (count := count + len(found)) > _SPARE_CELLS + (unpacked - item.file_size) / _MIN_CELL_BYTES:
+                    raise BadFile(_UNUSED)
+        self._sizes = np.concatenate(sizes)
+        self._unused = np.ones(count, bool)
+
+    def use(self, indices: pl.Series) -> int:
+        """The bytes of text in the cells that have these strings."""
+        places = indices.filter(indices < len(self._sizes)).to_numpy()
+        self._unused[places] = False
+        return int(self._sizes[places].sum())
+
+    def refuse_unused(self) -> None:
+        if self._sizes.sum(where=self._unused) > _SPARE_BYTES:
+            raise BadFile(_UNUSED)
+
+
+def _scan(
+    archive: zipfile.ZipFile, part: str, styles: list[str], texts: _SharedStrings, limits: Limits
+) -> pl.DataFrame:
+    """The row and column of each number that is shown as a percentage."""
     max_cells = min(MAX_CELLS, (limits.max_bytes or MAX_UNPACKED_BYTES) // 10)
     tag, percents = pl.col("tag"), []
-    row = height = width = filled = filled_rows = size = 0
+    row = height = width = filled = filled_rows = size = elements = 0
     for tags in filter(len, _matches(archive, part, b"row>", _TAG)):
+        elements += len(tags)
         cells = tags.to_frame("tag").with_columns(
             place=tag.str.extract(r"""\sr\s*=\s*["'](\w+)"""), is_row=tag.str.contains(r"^<(?:\w+:)?row")
         )
@@ -78,8 +109,7 @@ def _scan(archive: zipfile.ZipFile, part: str, styles: list[str], texts: pl.Seri
         )
         row, cells = cells["row"][-1], cells.filter(tag.str.contains(r">\s*<"))
         shared = cells["tag"].filter(cells["tag"].str.contains("""t=["']s["']""")).str.extract(r"v>(\d+)")
-        indices = shared.cast(pl.UInt32, strict=False)
-        size += int(texts.gather(indices.filter(indices < len(texts))).sum())
+        size += texts.use(shared.cast(pl.UInt32, strict=False))
         height, width = max([height, *cells["row"].top_k(1)]), max([width, *cells["column"].top_k(1)])
         limits.check_bytes(size)
         limits.check_rows((filled_rows := filled_rows + cells["row"].n_unique()) - 2 * HEAD_ROWS)
@@ -93,6 +123,8 @@ def _scan(archive: zipfile.ZipFile, part: str, styles: list[str], texts: pl.Seri
         raise BadFile(
             f"a stray value far from the table stretches a sheet to row {height:,}, column {width:,}. Delete it."
         )
+    if size + archive.getinfo(part).file_size > _SPARE_BYTES + _MAX_MEAN_CELL_BYTES * elements:
+        raise BadFile("its cells hold thousands of characters each. Remove any padding, or save it as CSV.")
     return pl.concat(percents) if percents else pl.DataFrame(schema=["row", "column"])
 
 
@@ -112,25 +144,23 @@ def _sheets(content: bytes, limits: Limits) -> Iterator[tuple[str, pl.DataFrame]
         limits.check_bytes(unpacked := sum(item.file_size for item in archive.infolist()))
         if unpacked > MAX_UNPACKED_BYTES:
             raise BadFile(_TOO_LARGE.format(MAX_CELLS))
-        sizes = [pl.Series(dtype=pl.UInt32)]
-        for part in (name for name in archive.namelist() if name.lower() == "xl/sharedstrings.xml"):
-            sizes += [found.str.len_bytes() for found in _matches(archive, part, b"si>", r"(?s)<(?:\w+:)?si\b.*?si>")]
-        styles, texts = _percent_styles(archive), pl.concat(sizes).cast(pl.Int64)
+        styles, texts, scanned = _percent_styles(archive), _SharedStrings(archive, unpacked), {}
         parts = {one["Id"]: one["Target"] for one in _elements(archive, "xl/_rels/workbook.xml.rels", "*")}
-        workbook = fastexcel.read_excel(content)
         for entry in _elements(archive, "xl/workbook.xml", "{*}sheets/*"):
             part = "xl/" + parts[entry["id"]].lstrip("/").removeprefix("xl/")
-            if "chartsheets/" in part:
-                continue
-            percents = _scan(archive, part, styles, texts, limits)
-            sheet = workbook.load_sheet(entry["name"], header_row=None, skip_rows=0, dtypes="string")
+            if "chartsheets/" not in part:
+                scanned[entry["name"]] = _scan(archive, part, styles, texts, limits)
+        texts.refuse_unused()
+        workbook = fastexcel.read_excel(content)
+        for name, percents in scanned.items():
+            sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             columns = sheet.to_polars().get_columns()
             for column, info in zip(columns, sheet.selected_columns, strict=True):
                 rows = percents.filter(pl.col("column") == info.absolute_index + 1, pl.col("row") <= len(column))["row"]
                 if len(rows):
                     values = (column.gather(rows - 1).cast(pl.Float64, strict=False) * 100).round(7)
                     column.scatter(rows - 1, values.cast(pl.String) + "%")
-            yield entry["name"], pl.DataFrame({str(place): column for place, column in enumerate(columns)})
+            yield name, pl.DataFrame({str(place): column for place, column in enumerate(columns)})
     except (*DAMAGE, KeyError, ElementTree.ParseError, fastexcel.FastExcelError) as error:
         raise BadFile("the workbook is damaged or not an .xlsx file. Save it again, as .xlsx or CSV.") from error
 

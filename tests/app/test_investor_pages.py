@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from loanforest.app import create_app
+from loanforest.app.investor import api as investor_api
 from loanforest.app.investor import pages, uploads
 from loanforest.lending.tasks import model_file
 from tests.app.browser import assert_usable, chromium, page, site  # noqa: F401
@@ -202,6 +203,33 @@ def test_the_api_reads_a_listings_numbers_as_typed(client):
     assert typed == plain and typed["invested"] == 1000
 
 
+def test_a_field_that_only_some_listings_leave_out_is_absent_and_not_blank(client):
+    short = {"amount": 12000, "term": 36, "rate": 9, "income": 60000, "dti": 10}
+    listings = [
+        {"term": 36, "credit_score": 700},
+        short | {"employment_years": 8, "months_since_delinquency": 3},
+        short,
+        short | {"employment_years": None, "months_since_delinquency": None},
+        short | {"empLength": 96},
+    ]
+
+    def chances(listings):
+        ranked = client.post("/api/v1/portfolio", json={"budget": 100, "listings": listings}).json["ranked"]
+        return [each["default_probability"] for each in sorted(ranked, key=lambda each: each["row"])]
+
+    unscored, *together = chances(listings)
+    assert unscored is None and together[1] != pytest.approx(together[2])
+    assert together == pytest.approx([chances([listing])[0] for listing in listings[1:]], rel=1e-5)
+
+
+def test_the_api_refuses_what_would_take_too_long_or_too_much_memory(client, monkeypatch):
+    assert client.post("/api/v1/portfolio", json={"budget": 100, "listings": [{}] * 600_000}).status_code == 413
+    monkeypatch.setattr(investor_api, "MAX_FIELD_SETS", 1)
+    short = {"amount": 12000, "term": 36, "rate": 9, "income": 60000, "dti": 10}
+    answer = client.post("/api/v1/portfolio", json={"budget": 100, "listings": [short, short | {"fico": 700}]})
+    assert answer.status_code == 422 and "different sets of fields" in answer.text
+
+
 def test_another_lenders_pages_speak_of_it_alone(euro_home, euro_listings, client):
     form, picks = client.get("/invest"), upload(client, euro_listings.read_bytes(), budget="€500")
     others = (client.get(picks.request.path + rest) for rest in ("/loans/1", "/compare?row=1&row=2"))
@@ -216,6 +244,9 @@ def test_a_lender_without_a_survival_model_is_told_what_to_do(client, tmp_path, 
     monkeypatch.setenv("LOANFOREST_HOME", str(tmp_path))
     answer = client.get("/invest")
     assert answer.status_code == 200 and "the roles issued, term, status, rate" in answer.text
+    for rest in ("example", "example/listings.csv", "example/picks.csv", "example/loans/1", "example/compare"):
+        answer = client.get(f"/invest/{rest}")
+        assert answer.status_code == 404 and "no survival model yet" in answer.text
 
 
 def test_only_the_latest_uploads_are_kept(client, listings_file, monkeypatch):

@@ -149,3 +149,33 @@ def test_a_habit_that_changes_in_mid_file_is_refused(monkeypatch):
     monkeypatch.setattr(cells, "BATCH_ROWS", 1)
     with pytest.raises(UserError, match="mix of two units"):
         read("amount,dti\n" + "5000,25\n" * 500 + "5000,0.25\n" * 900)
+
+
+def with_strings(book, change):
+    parts = {
+        name: zipfile.ZipFile(io.BytesIO(book)).read(name) for name in zipfile.ZipFile(io.BytesIO(book)).namelist()
+    }
+    return zipped(**parts | {"xl/sharedStrings.xml": change(parts["xl/sharedStrings.xml"])})
+
+
+@pytest.mark.parametrize(
+    ("string", "count"),
+    [(b"<si><t>x</t></si>", 1_100_000), (b"<si/>", 1_100_000), (b"<si><t>" + b"x" * 10**5 + b"</t></si>", 99)],
+    ids=["short", "empty", "long"],
+)
+def test_text_that_is_in_no_cell_is_refused_before_it_is_loaded(string, count):
+    def unused(count):
+        return with_strings(workbook(GRID), lambda part: part.replace(b"</sst>", string * count + b"</sst>"))
+
+    assert_frame_equal(read(unused(10)), read(TEXT))
+    with pytest.raises(UserError, match="text that is in no cell"):
+        read(unused(count))
+
+
+def test_padding_is_read_past_up_to_a_limit():
+    assert read([loan(id="A1".ljust(255))])["id"].to_list() == ["A1"]
+    with pytest.raises(UserError, match=r"line 2, column id: .* too long"):
+        read([loan(id="A1".ljust(5000))])
+    book = workbook([["id", "amount"], *([f"A{number}@", "5000"] for number in range(50))])
+    with pytest.raises(UserError, match="Remove any padding"):
+        read(with_strings(book, lambda part: part.replace(b"@", b" " * 300_000)))
