@@ -44,7 +44,8 @@ class Predictor:
         return function(self._trees, *leaves, encode(self._bins, X, n_threads), n_threads, X=X)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self._run(inference.average, X, self._leaves)[:, 0]
+        X = np.ascontiguousarray(X, np.float32)
+        return inference.average_of_values(self._trees, self._leaves, self._bins, X, count_threads(None))[:, 0]
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         chance = self.predict(X)

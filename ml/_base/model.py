@@ -15,10 +15,9 @@ from ml._base.parameters import check_parameters, tree_params
 from ml._kernels import binning, sparse
 from ml._kernels.explaining import expected_value, shapley_values
 from ml._kernels.growing import depth_first
-from ml._kernels.growing.offsets import place_thresholds
 from ml._kernels.growing.scheduling import Job, Progress, grow_forest
 from ml._kernels.growing.table import encode_features
-from ml._kernels.layout import CLASS, EVENT, VECTOR, Table, TreeArrays, TreeParams
+from ml._kernels.layout import CLASS, EVENT, VECTOR, Table, TreeParams
 from ml._kernels.predicting import inference
 from ml._kernels.predicting.inference import Leaves
 from ml._kernels.threads import count_threads
@@ -91,13 +90,9 @@ class TreeModel(BaseEstimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, progress: Progress | None) -> None:
         job, X = self._prepare(X, y, sample_weight)
-        arrays, gains = self._grow(job, X, self._draw_seeds(), progress)
+        arrays, gains = grow_forest(job, X, self._draw_seeds(), count_threads(self.n_jobs), progress)
         self._set_trees(Trees(arrays, self.n_features_in_))
         self.feature_importances_ = shares(shares(gains).sum(axis=0))
-
-    def _grow(self, job: Job, X: Any, seeds: np.ndarray, progress: Progress | None) -> tuple[TreeArrays, np.ndarray]:
-        arrays, gains = grow_forest(job, seeds, count_threads(self.n_jobs), progress)
-        return place_thresholds(arrays, X), gains
 
     def _draw_seeds(self) -> np.ndarray:
         return check_random_state(self.random_state).randint(2**64, size=self.n_estimators, dtype=np.uint64)
@@ -210,6 +205,8 @@ class TreeModel(BaseEstimator):
 
     def _average(self, X: Any) -> np.ndarray:
         X = self._matrix(X)
+        if isinstance(X, np.ndarray):
+            return inference.average_of_values(self._trees, self._leaves, self._bins, X, count_threads(self.n_jobs))
         return self._mean_of(self._leaves, X)
 
     def apply(self, X: Any) -> np.ndarray:

@@ -1,7 +1,9 @@
 """Checks of the estimators' parameters, and the grower's `TreeParams` that follow from them."""
 
+import inspect
 import math
 from collections.abc import Callable
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -91,9 +93,16 @@ CHECKS: dict[str, Check] = {
 }
 
 
+@cache
+def _parameter_names(estimator_class: Any) -> tuple[str, ...]:
+    """`get_params` would inspect the class again for each of many small fits."""
+    return tuple(inspect.signature(estimator_class).parameters)
+
+
 def check_parameters(estimator: Any) -> None:
     checks = CHECKS | {"criterion": one_of(*estimator._criteria)}
-    for name, value in estimator.get_params(deep=False).items():
+    for name in _parameter_names(type(estimator)):
+        value = getattr(estimator, name)
         if name in checks and not checks[name][0](value):
             raise ValueError(f"{name} must be {checks[name][1]}, but is {value!r}.")
     if not estimator.bootstrap and (estimator.oob_score or estimator.max_samples is not None):

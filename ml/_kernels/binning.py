@@ -7,9 +7,9 @@ The forests can still cut inside a bin: see `growing.gathering`.
 
 import numpy as np
 
-from ml._kernels.compiling import inline, kernel
+from ml._kernels.compiling import inline, kernel, read_only
 from ml._kernels.layout import CODES, MISSING
-from ml._kernels.simd import count, count_below, load
+from ml._kernels.simd import aligned, count, count_below, load
 from ml._kernels.threads import in_blocks
 from ml._kernels.trees import require
 
@@ -23,9 +23,11 @@ class Bins:
     """A row of `edges` holds a numeric feature's cuts, or a categorical one's values: ascending, then infinities."""
 
     def __init__(self, edges: np.ndarray, categorical: np.ndarray) -> None:
-        self.edges = np.array(edges, np.float32, order="C")  # (features, CODES)
+        self.edges = aligned(len(edges), CODES, dtype=np.float32)
+        self.edges[:] = edges
         self.categorical = np.array(categorical, bool)
-        self.signposts = self.edges[:, GROUP - 1 :: GROUP].copy()  # the last edge of each group
+        self.signposts = aligned(len(edges), GROUP, dtype=np.float32)
+        self.signposts[:] = self.edges[:, GROUP - 1 :: GROUP]  # the last edge of each group
         self.signposts[:, -1] = np.inf
 
     @classmethod
@@ -163,13 +165,12 @@ def encode(bins: Bins, X: np.ndarray, n_threads: int = 1) -> np.ndarray:
     if X.shape[1] != len(bins.edges):
         raise ValueError(f"X has {X.shape[1]} features, but the bins were found for {len(bins.edges)}.")
     codes = np.empty(X.shape, np.uint8)
-    X = X.view()
-    X.setflags(write=False)  # always, or numba would compile the kernel once for each kind of array
+    X = read_only(X)
     tables = (bins.edges, bins.signposts, bins.categorical)
     if X.size < 200_000:
-        infinite = _encode(*tables, X, codes)
+        infinite = encode_rows(*tables, X, codes)
     else:
-        infinite = any(in_blocks(lambda rows: _encode(*tables, X[rows], codes[rows]), len(X), 16_384, n_threads))
+        infinite = any(in_blocks(lambda rows: encode_rows(*tables, X[rows], codes[rows]), len(X), 16_384, n_threads))
     if infinite:
         raise ValueError(INFINITE)
     return codes
@@ -199,12 +200,12 @@ def code_of(edges: np.ndarray, signposts: np.ndarray, feature: int, is_categoric
 
 
 @kernel
-def _encode(
+def encode_rows(
     edges: np.ndarray, signposts: np.ndarray, categorical: np.ndarray, X: np.ndarray, codes: np.ndarray
 ) -> bool:
     infinite = False
-    for start in range(0, len(X), 32):  # few enough rows to stay in the cache while each feature takes its turn
-        values, block = X[start : start + 32], codes[start : start + 32]
+    for start in range(0, len(X), 64):  # few enough rows to stay in the cache while each feature takes its turn
+        values, block = X[start : start + 64], codes[start : start + 64]
         for feature in range(X.shape[1]):
             if categorical[feature]:
                 for i in range(len(values)):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import event
 
 # Without numba's runtime (_nrt) a kernel cannot allocate, and does not count references to the arrays it passes on.
@@ -68,6 +69,13 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function into each kernel that calls it."""
     options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
     return numba.njit(**options)(function)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A caller's array as kernels take it, or numba would compile them once for each kind."""
+    array = array.view()
+    array.setflags(False)
+    return array
 
 
 class _Notice(event.Listener):

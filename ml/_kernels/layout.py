@@ -30,8 +30,9 @@ ROW_MARK = 2.0**52  # added to the row number, which can then be read from the l
 N_EVENTS = ROW  # what the log-rank criterion adds up in that lane instead
 
 BATCH = 8  # features tried in one pass over a node's rows: their codes fill a 64-bit word
+CHUNK = 16  # bytes of a row that are read at once, even past its end
 SLOT = CODES + 9  # room for one histogram: more than its bins, so that equal codes of two features share no cache set
-SMALL_NODE = 24  # up to this many rows, comparing all pairs is quicker than a histogram
+SMALL_NODE = 28  # up to this many rows, comparing all pairs is quicker than a histogram
 
 # `Workspace.state`: a bit for each lane that is zoomed; whether this node is indexed, and from which position.
 ZOOMED, INDEXED, FIRST_POSITION = range(3)
@@ -46,7 +47,7 @@ def row_of(rows: np.ndarray, i: int) -> np.uint32:
 class Table(NamedTuple):
     """The training data, shared by all trees and never written to."""
 
-    codes: np.ndarray  # uint8 (rows, features that are not `list_only`)
+    codes: np.ndarray  # uint8 (rows, features that are not `list_only`), then spare rows if they are under a CHUNK
     code_column: np.ndarray  # per feature: its column of those, or 0
     zoom_span: np.ndarray  # float32 per feature: the most bins in a node that zooms in; 0 if no bin has two values
     offsets: np.ndarray  # uint16 (rows, features with many bins): each value's place within its bin
@@ -155,7 +156,7 @@ class Workspace(NamedTuple):
     label_weights: np.ndarray  # a weight for each class or kind of event
     small_rows: np.ndarray  # float32 (SMALL_NODE, 2): weight and weighted target
     small_codes: np.ndarray  # float32 (SMALL_NODE, BATCH)
-    small_best: np.ndarray  # float32 (3, BATCH): gain, code and left count of each lane's best cut
+    small_best: np.ndarray  # float32 (2, BATCH): gain and code of each lane's best cut
     small_features: np.ndarray  # the feature that each lane tries: twice if it has missing values
     small_kinds: np.ndarray  # float32: the side to which that lane sends them
     small_signs: np.ndarray  # float32: its monotonic constraint

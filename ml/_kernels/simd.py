@@ -10,6 +10,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -18,6 +19,14 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 BYTES = 32
 
 intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic  # callers leave out the first argument
+
+
+def aligned(*shape: int, dtype: type = np.float64) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    skip = -raw.__array_interface__["data"][0] % 64
+    return raw[skip : skip + size].view(dtype).reshape(shape)
 
 
 class Vector(types.Type):
@@ -101,24 +110,6 @@ def load_down(typing: Any, array: Any, position: Any) -> Any:
 
 
 @intrinsic
-def pick(typing: Any, array: Any, row: Any, columns: Any) -> Any:
-    """Eight lanes: the integers in a tuple of `columns` of one row of a matrix, then zeros."""
-    vector = Vector(array.dtype, 8)
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        matrix, lanes = context.make_array(array)(context, builder, args[0]), context.get_value_type(vector)(None)
-        for lane, column in enumerate(cgutils.unpack_tuple(builder, args[2])):
-            at = [context.cast(builder, *index, types.intp) for index in [(args[1], row), (column, columns.dtype)]]
-            address = cgutils.get_item_pointer(
-                context, builder, array, matrix, at, boundscheck=context.enable_boundscheck
-            )
-            lanes = builder.insert_element(lanes, builder.load(address), cgutils.int32_t(lane))
-        return lanes
-
-    return vector(array, row, columns), build
-
-
-@intrinsic
 def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
     """Write a vector where `load` would read it."""
 
@@ -178,30 +169,6 @@ def unpack_bytes(typing: Any, word: Any) -> Any:
         return builder.uitofp(lanes, context.get_value_type(vector))
 
     return vector(types.uint64), build
-
-
-@intrinsic
-def pack_bytes(typing: Any, vector: Any) -> Any:
-    """The reverse of `unpack_bytes`, rounding down."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        whole = builder.fptosi(args[0], ir.VectorType(ir.IntType(32), 8))
-        return builder.bitcast(builder.trunc(whole, ir.VectorType(ir.IntType(8), 8)), ir.IntType(64))
-
-    return types.uint64(vector), build
-
-
-@intrinsic
-def as_word(typing: Any, vector: Any) -> Any:
-    """Eight bytes from `pick` as one 64-bit word."""
-    return types.uint64(vector), lambda context, builder, _, args: builder.bitcast(args[0], ir.IntType(64))
-
-
-@intrinsic
-def floats(typing: Any, lanes: Any) -> Any:
-    """Eight unsigned integers from `pick` as float32."""
-    vector = Vector(types.float32)
-    return vector(lanes), lambda context, builder, _, args: builder.uitofp(args[0], context.get_value_type(vector))
 
 
 @intrinsic
@@ -311,5 +278,5 @@ _define(operator.truediv, "fdiv", "udiv")
 _define(operator.and_, "and_", "and_")
 _define(operator.or_, "or_", "or_")
 _define(operator.xor, "xor", "xor")
-for _operation, _symbol in [(operator.gt, ">"), (operator.ge, ">="), (operator.eq, "==")]:
+for _operation, _symbol in [(operator.lt, "<"), (operator.gt, ">"), (operator.ge, ">="), (operator.eq, "==")]:
     _define(_operation, "fcmp_ordered", "icmp_unsigned", _symbol)

@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from ml._base.model import TreeModel, shares
 from ml._base.progress import reporting
 from ml._base.states import plain
-from ml._kernels.growing.scheduling import Job, Progress
+from ml._kernels.growing.scheduling import Job, Progress, grow_forest
+from ml._kernels.threads import count_threads
 from ml._kernels.trees import Trees, join
 from ml.forest.out_of_bag import OUT_OF_BAG, OutOfBag
 
@@ -27,7 +28,7 @@ class BaseForest(OutOfBag):
         seeds = self._draw_seeds()[n_old:]  # so that a forest grown in steps is the one grown at once
         if len(seeds):
             with reporting(progress, len(seeds), self.verbose) as report:
-                arrays, gains = self._grow(job, X, seeds, report)
+                arrays, gains = grow_forest(job, X, seeds, count_threads(self.n_jobs), report)
             self._set_trees(Trees(join([self._trees.arrays, arrays]) if n_old else arrays, self.n_features_in_))
             self._record_importances(shares(gains), n_old)
         self._record_samples(job, X, seeds, n_old)

@@ -49,7 +49,7 @@ class OutOfBag(TreeModel):
 
     def _record_samples(self, job: Job, X: Any, seeds: np.ndarray, n_old: int) -> None:
         """Keep what it takes to draw each tree's sample again, which needs them all to come from the same rows."""
-        codes, rows = job.table.codes, job.table.rows
+        codes, rows = job.table.codes[: X.shape[0]], job.table.rows
         checksum = zlib.crc32(codes.data) if X.shape[1] <= WIDE else self._checksum_of(X)
         drawn_from: Any = None if np.array_equal(rows, np.arange(len(codes))) else narrow(rows)
         if not n_old:

@@ -118,6 +118,13 @@ def cut_gains(params: TreeParams, left: np.ndarray, cut: int, last: int, min_wei
 
 
 @inline
+def plain_gains(left: np.ndarray, cut: int, last: int, min_leaf: int) -> Any:
+    """`cut_gains` for the commonest case: squared error of one number, with no limit on weights."""
+    gains = _term(left, cut, last, WEIGHT)
+    return gains if min_leaf == 1 else where(_both_reach(left, cut, last, COUNT, min_leaf), gains, -1.0)
+
+
+@inline
 def target_of(table: Table, params: TreeParams, rows: np.ndarray, i: int) -> float:
     """Only a regression's record does not show its row's target, which is then a cache miss away."""
     if params.target != NUMBER:

@@ -6,15 +6,18 @@ range of its keys is stretched over all 255 codes. The search for a split sees b
 the winner back into a cut between two bins, or inside one.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ml._kernels.compiling import inline
-from ml._kernels.growing.lists import expand
+from ml._kernels.growing.lists import expand, is_listed
 from ml._kernels.layout import (
     BATCH,
+    CHUNK,
     FINE,
+    INDEXED,
     MISSING,
     OFFSETS,
     ZOOMED,
@@ -24,9 +27,10 @@ from ml._kernels.layout import (
     make_split,
     row_of,
 )
-from ml._kernels.simd import as_bits, as_mask, as_word, floats, full, load, pack_bytes, pick, store, unpack_bytes, where
+from ml._kernels.simd import as_bits, as_mask, full, load, store, unpack_bytes, where
+from ml._kernels.simd_bytes import as_word, can_shuffle, floats, pack_bytes, pick, shuffle
 
-BINS_PER_ROW = 1
+LANE_NUMBERS = np.uint64(0x0706050403020100)
 
 
 @inline
@@ -37,7 +41,7 @@ def code_in(word: np.uint64, slot: int) -> np.uint8:
 @inline
 def is_narrow(n_bins: Any, zoom_span: Any, n_rows: int) -> Any:
     """Whether a node that spans `n_bins` zooms in: they must be few, and few enough that its rows would share them."""
-    return (zoom_span >= n_bins) & (BINS_PER_ROW * (n_rows - 1) >= n_bins) & (n_bins > 0)
+    return (zoom_span >= n_bins) & (n_rows > n_bins) & (n_bins > 0)
 
 
 @inline
@@ -58,15 +62,37 @@ def _zoom(offsets: np.ndarray, work: Workspace, rows: np.ndarray, columns: tuple
 
 
 @inline
-def _gather(codes: np.ndarray, work: Workspace, rows: np.ndarray, columns: tuple) -> tuple[Any, Any]:
-    """Returns each lane's lowest code, and one more than its highest that is not MISSING."""
-    low = pick(codes, row_of(rows, 0), columns)
-    end = low + 1
-    for i in range(len(rows)):
-        word = pick(codes, row_of(rows, i), columns)
-        work.words[i] = as_word(word)
-        low, end = where(low > word, word, low), where(word + 1 > end, word + 1, end)
-    return floats(low), floats(end)
+def _shuffled(codes: np.ndarray, row: int, chunks: tuple) -> Any:
+    word = shuffle(codes, (row, chunks[0][0]), chunks[0][1])
+    for k in range(1, len(chunks)):
+        word = word | shuffle(codes, (row, chunks[k][0]), chunks[k][1])
+    return word
+
+
+@inline
+def _chunk(columns: np.ndarray, size: int, start: int) -> tuple[int, np.uint64]:
+    """A chunk's first column, and the choice by which `shuffle` takes the wanted `columns` that lie in it."""
+    places = floats(load(columns, (0,))) - start
+    wanted = (places >= 0) & (places < CHUNK) & (size > unpack_bytes(LANE_NUMBERS))
+    return np.int64(start), pack_bytes(where(wanted, places, 128))
+
+
+def _gatherer(read: Callable[..., Any]) -> Callable[..., Any]:
+    @inline
+    def gather_with(codes: np.ndarray, work: Workspace, rows: np.ndarray, how: tuple) -> tuple[Any, Any]:
+        """Returns each lane's lowest code, and one more than its highest that is not MISSING."""
+        low = read(codes, row_of(rows, 0), how)
+        end = low + 1
+        for i in range(len(rows)):
+            word = read(codes, row_of(rows, i), how)
+            work.words[i] = as_word(word)
+            low, end = where(low > word, word, low), where(word + 1 > end, word + 1, end)
+        return floats(low), floats(end)
+
+    return gather_with
+
+
+_pick_all, _shuffle_all = _gatherer(pick), _gatherer(_shuffled)
 
 
 @inline
@@ -80,16 +106,28 @@ def gather(table: Table, work: Workspace, rows: np.ndarray, features: np.ndarray
         feature = features[first + (slot if slot < size else 0)]
         work.gathered[slot], at[slot] = feature, table.code_column[feature]
         work.spans[slot] = table.zoom_span[feature]
-    if size == 1 and table.list_only[features[first]]:
-        expand(table, work, rows, features[first])
-        codes, offsets = work.one_code, work.one_offset
-    if size <= 2:
-        low, end = _gather(codes, work, rows, (at[0], at[1]))
+    feature = features[first]
+    if size == 1 and (
+        table.list_only[feature]
+        or (work.state[INDEXED] and is_listed(table, feature, len(rows)) and not table.zoom_span[feature])
+    ):
+        expand(table, work, rows, feature)
+        codes, offsets, at[0], at[1] = work.one_code, work.one_offset, 0, 0
+    in_use, last = (1 << size) - 1, codes.shape[1] - CHUNK
+    if can_shuffle() and size > 2 and last <= 0:
+        low, end = _shuffle_all(codes, work, rows, (_chunk(at, size, 0),))
+    elif can_shuffle() and size > 4 and last <= 3 * CHUNK:
+        second, third = _chunk(at, size, min(CHUNK, last)), _chunk(at, size, min(2 * CHUNK, last))
+        low, end = _shuffle_all(codes, work, rows, (_chunk(at, size, 0), second, third, _chunk(at, size, last)))
+    elif size <= 2:
+        (low, end), in_use = _pick_all(codes, work, rows, (at[0], at[1])), 0b11
     elif size <= 4:
-        low, end = _gather(codes, work, rows, (at[0], at[1], at[2], at[3]))
+        (low, end), in_use = _pick_all(codes, work, rows, (at[0], at[1], at[2], at[3])), 0b1111
     else:
-        low, end = _gather(codes, work, rows, (at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]))
-    in_use = 0b11 if size <= 2 else 0b1111 if size <= 4 else 0xFF
+        (low, end), in_use = (
+            _pick_all(codes, work, rows, (at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7])),
+            0xFF,
+        )
     zoomed = work.state[ZOOMED] = in_use & as_bits(is_narrow(end - low, load(work.spans, (0,)), len(rows)))
     narrow = as_mask(np.uint8(zoomed))
     store(work.ends, (0,), where(narrow, full(np.float32(MISSING)), end))
@@ -98,6 +136,8 @@ def gather(table: Table, work: Workspace, rows: np.ndarray, features: np.ndarray
             at[slot] = table.offset_column[work.gathered[slot]]
         if size <= 2:
             _zoom(offsets, work, rows, (at[0], at[1]), narrow)
+        elif size <= 4:
+            _zoom(offsets, work, rows, (at[0], at[1], at[2], at[3]), narrow)
         else:
             _zoom(offsets, work, rows, (at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]), narrow)
 

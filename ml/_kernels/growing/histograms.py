@@ -26,7 +26,8 @@ from ml._kernels.layout import (
     TreeParams,
     Workspace,
 )
-from ml._kernels.simd import full, load, lowest_bit, pack_bytes, store, take_flags, where
+from ml._kernels.simd import full, load, lowest_bit, store, take_flags, where
+from ml._kernels.simd_bytes import pack_bytes
 
 CROWDED = 1000  # with more rows than this, finding the occupied bins afterwards is quicker than marking them
 COPIED = 200  # with more rows than this, copies of a histogram are worth merging

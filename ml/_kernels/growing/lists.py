@@ -120,7 +120,7 @@ def fill_from_entries(
 
 @inline
 def expand(table: Table, work: Workspace, rows: np.ndarray, feature: int) -> None:
-    """Write a feature that has only a list into `work.one_code` and `work.one_offset`, for this node's rows."""
+    """Write a listed feature into `work.one_code` and `work.one_offset`, for this node's rows."""
     for i in range(len(rows)):
         work.one_code[row_of(rows, i), 0] = table.zero_code[feature]
     for i in range(len(rows) if table.zoom_span[feature] else 0):

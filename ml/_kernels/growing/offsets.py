@@ -17,6 +17,8 @@ from ml._kernels.threads import in_blocks
 SMOOTH_SPAN, ROUGH_SPAN = 32, 224
 HIDDEN_SHARE = 0.02  # a feature is rough if its bins hide this share of y's variance
 HIDDEN_ERRORS = 3  # and that is this many standard errors
+MAX_TESTED = 200_000  # rows; of more, only every so many bins are tested
+NO_VALUE = 2**32
 
 
 def rank_columns(
@@ -63,32 +65,40 @@ def _pair(values: np.ndarray, rows: np.ndarray, pairs: np.ndarray) -> int:
     return n
 
 
+@inline
+def _sum_targets(pairs: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
+    """The sum of y, of its squares, and of its squared steps from one row to the next."""
+    last, total, squares, steps = np.float64(y[np.uint32(pairs[0])]), 0.0, 0.0, 0.0
+    for pair in pairs:
+        target = np.float64(y[np.uint32(pair)])
+        last, total, squares, steps = target, total + target, squares + target**2, steps + (target - last) ** 2
+    return total, squares, steps
+
+
 @kernel
 def _spread_ranks(pairs: np.ndarray, y: np.ndarray, edges: np.ndarray, offsets: np.ndarray) -> int:
     """Space each bin's distinct values evenly, and sum the squares of y that the test needs."""
-    end, n_shared, hidden, total, squares = 0, 0, 0.0, 0.0, 0.0
-    for edge in edges:
-        start, n_values, highest = end, 1, _in_order(edge)
+    end, any_shared, every = 0, False, 1 + len(pairs) // MAX_TESTED
+    n_tested, total, squares, hidden = 0, 0.0, 0.0, 0.0
+    for code in range(len(edges)):
+        start, n_values, highest, previous = end, 0, _in_order(edges[code]), NO_VALUE
         while end < len(pairs) and pairs[np.uintp(end)] >> 32 <= highest:
-            n_values += (end > start) & (pairs[np.uintp(end)] >> 32 != pairs[np.uintp(max(end - 1, 0))] >> 32)
+            n_values, previous = n_values + (pairs[np.uintp(end)] >> 32 != previous), pairs[np.uintp(end)] >> 32
             end += 1
-        if end == start:
-            continue
-        rank, step, previous = 0, OFFSETS / n_values, pairs[start]
-        last, in_bin, squares_in_bin, steps = np.float64(y[np.uint32(previous)]), 0.0, 0.0, 0.0
-        for pair in pairs[start:end]:
-            rank += pair >> 32 != previous >> 32
-            offsets[np.uint32(pair)] = np.int32(rank * step)
-            target = np.float64(y[np.uint32(pair)])
-            in_bin, squares_in_bin, steps = in_bin + target, squares_in_bin + target**2, steps + (target - last) ** 2
-            previous, last = pair, target
-        total, squares = total + in_bin, squares + squares_in_bin
-        if n_values > 1:  # in a random order, the squared steps would add up to twice the squared deviations
-            n_shared, hidden = n_shared + end - start, hidden + squares_in_bin - in_bin**2 / (end - start) - steps / 2
-    if not n_shared:
+        if n_values > 1:
+            rank, step, previous, any_shared = -1, (OFFSETS << 16) // n_values, NO_VALUE, True
+            for pair in pairs[start:end]:
+                rank, previous = rank + (pair >> 32 != previous), pair >> 32
+                offsets[np.uint32(pair)] = rank * step >> 16
+        if n_values and code % every == 0:
+            in_bin, squares_in_bin, steps = _sum_targets(pairs[start:end], y)
+            n_tested, total, squares = n_tested + end - start, total + in_bin, squares + squares_in_bin
+            if n_values > 1:  # in a random order, the squared steps would add up to twice the squared deviations
+                hidden += squares_in_bin - in_bin**2 / (end - start) - steps / 2
+    if not any_shared:
         return 0
-    share = hidden / (squares - total**2 / end)
-    return ROUGH_SPAN if share > max(HIDDEN_SHARE, HIDDEN_ERRORS * np.sqrt(n_shared) / end) else SMOOTH_SPAN
+    share = hidden / (squares - total**2 / n_tested)
+    return ROUGH_SPAN if share > max(HIDDEN_SHARE, HIDDEN_ERRORS / np.sqrt(n_tested)) else SMOOTH_SPAN
 
 
 def place_thresholds(arrays: TreeArrays, X: Any) -> TreeArrays:
@@ -96,7 +106,8 @@ def place_thresholds(arrays: TreeArrays, X: Any) -> TreeArrays:
     pairs = arrays.fine_threshold
     if not len(pairs):
         return arrays._replace(fine_threshold=np.empty(0, np.float32))
-    features = arrays.feature[arrays.kind[arrays.kind != LEAF] >= FINE]
+    splits = np.flatnonzero(arrays.kind != LEAF)
+    features = arrays.feature[np.searchsorted(splits, np.flatnonzero(arrays.kind >= FINE))]
     low, high = X[pairs >> 32, features], X[pairs & 0xFFFFFFFF, features]
     middle = ((low.astype(np.float64) + high) / 2).astype(np.float32)
     return arrays._replace(fine_threshold=np.where(middle < high, middle, low))

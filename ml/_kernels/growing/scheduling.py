@@ -14,6 +14,7 @@ from typing import Any
 import joblib
 import numpy as np
 
+from ml._kernels.growing.offsets import place_thresholds
 from ml._kernels.layout import Table, TreeArrays, TreeParams
 from ml._kernels.trees import join, narrow
 
@@ -44,8 +45,8 @@ def _grow_batch(grower: Any, seeds: np.ndarray, stop: np.ndarray) -> Batch:
     ), gains
 
 
-def grow_forest(job: Job, seeds: np.ndarray, n_threads: int, progress: Progress | None) -> Batch:
-    """Grow a tree for each seed. Also returns each tree's gains by feature."""
+def grow_forest(job: Job, X: Any, seeds: np.ndarray, n_threads: int, progress: Progress | None) -> Batch:
+    """Grow a tree for each seed, given the X that the job was made from. Also returns each tree's gains by feature."""
     client = getattr(joblib.parallel.get_active_backend()[0], "client", None)
     n_workers = n_threads if client is None else 4 * joblib.effective_n_jobs(-1)
     rounds = -(-len(seeds) * len(job.table.rows) // (BATCH_ROWS * n_workers))
@@ -53,7 +54,7 @@ def grow_forest(job: Job, seeds: np.ndarray, n_threads: int, progress: Progress 
     parts, gains, done = [], [], 0
     with closing(_on_threads(job, batches, n_threads) if client is None else _on_dask(job, batches, client)) as results:
         for part, part_gains in results:
-            parts.append(part)
+            parts.append(place_thresholds(part, X))
             gains.append(part_gains)
             done += len(part_gains)
             if progress is not None:

@@ -103,10 +103,10 @@ class ScikitGrower:
 
 def _keys(table: Table) -> np.ndarray:
     """Whole numbers in the order of X's values, and NaN where those are missing."""
-    keys = np.tile(table.zero_code * np.float32(OFFSETS), (len(table.codes), 1))
+    keys = np.tile(table.zero_code * np.float32(OFFSETS), (len(table.target), 1))
     features = np.repeat(np.arange(keys.shape[1]), np.diff(table.listed_starts))
     keys[table.listed_rows, features] = table.listed_codes * np.float32(OFFSETS) + table.listed_offsets
-    keys[:, ~table.list_only] = table.codes * np.float32(OFFSETS)
+    keys[:, ~table.list_only] = table.codes[: len(keys)] * np.float32(OFFSETS)
     ranked = (table.zoom_span > 0) & ~table.list_only
     keys[:, ranked] += table.offsets[:, table.offset_column[ranked]]
     keys[keys == MISSING * OFFSETS] = np.nan

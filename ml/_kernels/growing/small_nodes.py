@@ -4,13 +4,13 @@ A histogram of a few rows spends its time on mispredicted branches. Here each ro
 is compared with it, for eight features at once and without a branch that depends on the data.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ml._kernels.compiling import inline
 from ml._kernels.growing.criteria import target_of
-from ml._kernels.growing.gathering import code_in, gather
+from ml._kernels.growing.gathering import LANE_NUMBERS, code_in, gather
 from ml._kernels.growing.monotonic import keeps_order, sign_of
 from ml._kernels.layout import (
     BATCH,
@@ -27,8 +27,7 @@ from ml._kernels.layout import (
 )
 from ml._kernels.simd import full, largest, load, store, unpack_bytes, where
 
-GAIN, CODE, N_LEFT = range(3)
-LANE_NUMBERS = np.uint64(0x0706050403020100)
+GAIN, CODE = range(2)
 
 
 @inline
@@ -54,43 +53,66 @@ def _load_rows(
     return total_weight, total
 
 
+class _Sums(NamedTuple):
+    """Of the rows that a cut sends left, lane by lane; or of the whole node."""
+
+    rows: Any
+    weight: Any
+    target: Any
+
+
+@inline
+def _gain(params: TreeParams, node: Node, left: _Sums, total: _Sums, origin: float, signs: Any) -> Any:
+    """A cut's gain times the node's weight, or -1 if it is not allowed."""
+    excess, spread = left.target * total.weight - left.weight * total.target, left.weight * (total.weight - left.weight)
+    gain = where(spread > 0, excess * excess / spread, 0)
+    gain = where((left.rows >= params.min_leaf) & (total.rows - left.rows >= params.min_leaf), gain, -1)
+    if node.min_weight:
+        gain = where((left.weight >= node.min_weight) & (total.weight - left.weight >= node.min_weight), gain, -1)
+    if len(params.monotonic):
+        lower, upper = (node.lower - origin) * params.scale, (node.upper - origin) * params.scale
+        ordered = keeps_order(signs, left.target, left.weight, total.target, total.weight, lower, upper)
+        gain = where((signs == 0) | ordered, gain, -1)
+    return gain
+
+
+@inline
+def _add_row(work: Workspace, i: int, code: Any, sums: _Sums) -> _Sums:
+    goes_left = code >= load(work.small_codes, (i, 0))
+    return _Sums(
+        sums.rows + where(goes_left, full(np.float32(1)), 0),
+        sums.weight + where(goes_left, full(work.small_rows[i, 0]), 0),
+        sums.target + where(goes_left, full(work.small_rows[i, 1]), 0),
+    )
+
+
 @inline
 def _try_cuts(
-    params: TreeParams,
-    work: Workspace,
-    n: int,
-    total_weight: float,
-    total: float,
-    node: Node,
-    origin: float,
-    signs: Any,
+    params: TreeParams, work: Workspace, n: int, total: _Sums, node: Node, origin: float, signs: Any
 ) -> float:
-    """Write each lane's best cut to `work.small_best`, and return the best gain times the node's weight."""
+    """Write each lane's best cut to `work.small_best`, and return the best gain times the node's weight.
+
+    Cuts are tried in pairs, so that the sums of one need not wait for their own last additions.
+    """
     zero = full(np.float32(0))
-    best, best_code, best_count = zero - 1, zero, zero
-    for cut in range(n):
-        code = load(work.small_codes, (cut, 0))
-        count = weight = left = zero
+    best, best_code = zero - 1, zero
+    for cut in range(0, n, 2):
+        codes = load(work.small_codes, (cut, 0)), load(work.small_codes, (min(cut + 1, n - 1), 0))
+        first = second = _Sums(zero, zero, zero)
         for i in range(n):
-            goes_left = code >= load(work.small_codes, (i, 0))
-            count += where(goes_left, zero + 1, 0)
-            weight += where(goes_left, full(work.small_rows[i, 0]), 0)
-            left += where(goes_left, full(work.small_rows[i, 1]), 0)
-        excess, spread = left * total_weight - weight * total, weight * (total_weight - weight)
-        gain = where(spread > 0, excess * excess / spread, 0)
-        allowed = (count >= params.min_leaf) & (n - count >= params.min_leaf)
-        allowed = allowed & (weight >= node.min_weight) & (total_weight - weight >= node.min_weight)
-        if len(params.monotonic):
-            lower, upper = (node.lower - origin) * params.scale, (node.upper - origin) * params.scale
-            allowed = allowed & ((signs == 0) | keeps_order(signs, left, weight, total, total_weight, lower, upper))
-        better = allowed & ((gain > best) | ((gain == best) & (best_code > code)))
-        best = where(better, gain, best)
-        best_code = where(better, code, best_code)
-        best_count = where(better, count, best_count)
+            first, second = _add_row(work, i, codes[0], first), _add_row(work, i, codes[1], second)
+        best, best_code = _better(_gain(params, node, first, total, origin, signs), codes[0], best, best_code)
+        best, best_code = _better(_gain(params, node, second, total, origin, signs), codes[1], best, best_code)
     store(work.small_best, (GAIN, 0), best)
     store(work.small_best, (CODE, 0), best_code)
-    store(work.small_best, (N_LEFT, 0), best_count)
     return largest(best)
+
+
+@inline
+def _better(gain: Any, code: Any, best: Any, best_code: Any) -> tuple[Any, Any]:
+    """Of equal cuts, the lowest."""
+    lowest = where(best_code > code, code, best_code)
+    return where(gain > best, gain, best), where(gain > best, code, where(gain == best, lowest, best_code))
 
 
 @inline
@@ -133,18 +155,18 @@ def search_small(
         for i in range(n):
             shifted = unpack_bytes(work.words[i]) + shifts
             store(codes, (i, 0), where(shifted > MISSING, full(np.float32(0)), shifted))
-        top = _try_cuts(params, work, n, total_weight, total, node, origin, signs)
+        top = _try_cuts(params, work, n, _Sums(np.float32(n), total_weight, total), node, origin, signs)
         gain = np.float64(top) / total_weight
         if top >= 0 and gain > best.gain:
             winner = 0
             for lane in range(BATCH - 1, -1, -1):
                 winner = lane if work.small_best[GAIN, lane] == top else winner
-            low, high = int(work.small_best[CODE, winner]), MISSING
+            low, high, n_left = int(work.small_best[CODE, winner]), MISSING, 0
             for i in range(n):
                 code = int(codes[i, winner])
-                high = min(high, code if code > low else MISSING)
+                high, n_left = min(high, code if code > low else MISSING), n_left + (code <= low)
             feature, kind = features[first + winner], kinds[first + winner]
-            best = numeric_split(gain, feature, kind, low, high, work.small_best[N_LEFT, winner], n)
+            best = numeric_split(gain, feature, kind, low, high, n_left, n)
             if n == 2:  # nothing beats parting the only two rows
                 break
     return best, any_varies

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ml._kernels.compiling import inline
-from ml._kernels.growing.criteria import cut_gains, prepare_log_rank, prepare_vectors
+from ml._kernels.growing.criteria import cut_gains, plain_gains, prepare_log_rank, prepare_vectors
 from ml._kernels.growing.gathering import code_in, gather, is_narrow
 from ml._kernels.growing.histograms import drain, fill, move_missing_first, sort_categories
 from ml._kernels.growing.lists import (
@@ -59,7 +59,12 @@ def _best_cut(params: TreeParams, work: Workspace, n_bins: int, node: Node, sign
     for spare in range(1, LANES - 1):  # cuts are scored four at a time: those past the end leave nothing on the right
         store(work.left, (last + spare, 0), load(work.left, (last, 0)))
     best = full(-1.0)
-    for cut in range(0, last, LANES):
+    plain = params.target == NUMBER and params.criterion == SQUARES and not node.min_weight and not sign
+    for cut in range(0, last if plain else 0, LANES):
+        gains = plain_gains(work.left, cut, last, params.min_leaf)
+        store(work.gains, (cut,), gains)
+        best = where(gains > best, gains, best)
+    for cut in range(0, 0 if plain else last, LANES):
         gains = cut_gains(params, work.left, cut, last, node.min_weight)
         if sign:
             lower, upper = (node.lower - params.origin) * params.scale, (node.upper - params.origin) * params.scale

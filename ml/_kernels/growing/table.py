@@ -11,7 +11,7 @@ from scipy.sparse import csc_array
 from ml._kernels import binning, sparse
 from ml._kernels.binning import Bins
 from ml._kernels.growing.offsets import rank_column, rank_columns
-from ml._kernels.layout import CODES
+from ml._kernels.layout import CHUNK, CODES
 
 RARE = 16  # a feature is listed if at most one row in this many is not 0
 WIDE = 1024  # with more features than this, listed ones have no column of codes, so memory follows the non-zeros
@@ -37,7 +37,8 @@ def encode_features(
     # A feature with few bins has one for each value.
     many = ~bins.categorical & (np.isfinite(bins.edges[:, CODES // 2]) | (not own_bins))
     ranked, zoom_span = np.flatnonzero(many & ~list_only), np.zeros(n_features, np.float32)
-    y = ((y - y[rows[0]]) / (np.ptp(y[rows]) or 1)).astype(np.float32)
+    y = y - y[rows[0]]
+    y = (y / (max(y.max(), -y.min()) or 1)).astype(np.float32)
     offsets, zoom_span[ranked] = rank_columns(bins, X if is_dense else X.tocsc(), y, rows, ranked, n_threads)
     listed_offsets, counted = np.zeros(len(listed_rows), np.uint16), np.zeros(n_rows, bool)
     counted[rows] = True
@@ -48,7 +49,7 @@ def encode_features(
             values[own], y[listed_rows[own]], chosen, bins.edges[feature], listed_offsets[own]
         )
     return {
-        "codes": codes,
+        "codes": np.vstack([codes, np.zeros((CHUNK, codes.shape[1]), np.uint8)]) if codes.shape[1] < CHUNK else codes,
         "code_column": _places(stored, n_features),
         "zoom_span": zoom_span,
         "offsets": offsets,

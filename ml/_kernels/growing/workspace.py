@@ -1,7 +1,5 @@
 """One thread's scratch arrays. Kernels cannot allocate, and pages that are never written cost nothing."""
 
-import math
-
 import numpy as np
 
 from ml._kernels.growing.criteria import bin_width
@@ -18,26 +16,19 @@ from ml._kernels.layout import (
     TreeParams,
     Workspace,
 )
-
-
-def _aligned(*shape: int, dtype: type = np.float64) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    skip = -raw.ctypes.data % 64
-    return raw[skip : skip + size].view(dtype).reshape(shape)
+from ml._kernels.simd import aligned
 
 
 def make_workspace(table: Table, params: TreeParams, sample_size: int) -> Workspace:
     n_features, width = len(table.categorical), bin_width(params)
-    n_indexed = len(table.codes) if len(table.listed_rows) or table.list_only.any() else 0
-    n_expanded, n_pending = len(table.codes) * table.list_only.any(), min(sample_size, params.max_depth) + 2
+    n_indexed = len(table.target) if len(table.listed_rows) or table.list_only.any() else 0
+    n_expanded, n_pending = n_indexed, min(sample_size, params.max_depth) + 2
     return Workspace(
         random=np.empty(1, np.uint64),
         state=np.zeros(3, np.int64),
         draws=np.empty(len(table.rows), np.uint32),
-        records=_aligned(2 * sample_size + 1, LANES),
-        addends=_aligned(sample_size if params.target in (EVENT, VECTOR) else 0, width),
+        records=aligned(2 * sample_size + 1, LANES),
+        addends=aligned(sample_size if params.target in (EVENT, VECTOR) else 0, width),
         stack=np.empty((n_pending, 3), np.int64),
         bounds=np.empty((n_pending, 2)),
         features=np.empty(n_features, np.uint32),
@@ -51,20 +42,20 @@ def make_workspace(table: Table, params: TreeParams, sample_size: int) -> Worksp
         columns=np.zeros(BATCH, np.uint32),
         spans=np.zeros(BATCH, np.float32),
         ends=np.zeros(BATCH, np.float32),
-        keys=_aligned(sample_size, BATCH, dtype=np.float32),
+        keys=aligned(sample_size, BATCH, dtype=np.float32),
         gathered=np.zeros(BATCH, np.uint32),
         words=np.zeros(sample_size + 2, np.uint64),
-        histograms=_aligned(width // LANES, BATCH, SLOT, LANES),
-        occupied=_aligned(BATCH, CODES, dtype=np.uint8),
+        histograms=aligned(width // LANES, BATCH, SLOT, LANES),
+        occupied=aligned(BATCH, CODES, dtype=np.uint8),
         bins=np.empty(CODES, np.uint8),
-        left=_aligned(CODES + LANES, width),
-        gains=_aligned(CODES + LANES),
+        left=aligned(CODES + LANES, width),
+        gains=aligned(CODES + LANES),
         categories=np.empty((CODES, width)),
         subset=np.empty(SUBSET_BYTES, np.uint8),
         label_weights=np.zeros(params.n_outputs + 1),
         small_rows=np.empty((SMALL_NODE, 2), np.float32),
-        small_codes=_aligned(SMALL_NODE, BATCH, dtype=np.float32),
-        small_best=_aligned(3, BATCH, dtype=np.float32),
+        small_codes=aligned(SMALL_NODE, BATCH, dtype=np.float32),
+        small_best=aligned(2, BATCH, dtype=np.float32),
         small_features=np.empty(2 * n_features, np.uint32),
         small_signs=np.zeros(2 * n_features + BATCH, np.float32),
         small_kinds=np.zeros(2 * n_features + BATCH, np.float32),

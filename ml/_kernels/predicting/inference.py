@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ml._kernels.compiling import inline, kernel
+from ml._kernels.binning import INFINITE, Bins, encode, encode_rows
+from ml._kernels.compiling import inline, kernel, read_only
 from ml._kernels.predicting import sweeping
 from ml._kernels.predicting.walking import CROWD, N_REGISTERS, REACHED, ROW, launch, transpose, values_for, walk
 from ml._kernels.simd import BYTES
@@ -14,6 +15,7 @@ from ml._kernels.trees import Trees
 BLOCK = 40_000  # rows that go through a tree while it is in the cache
 WIDE_BLOCK = 2048  # the same where each row has many results, which must stay there too
 WALKERS = 512  # with fewer rows than this, several trees are walked at once
+FEW_ROWS = 32
 THREADED = 50_000  # walks below which starting threads costs more than it saves
 
 EVERY_TREE = np.empty((0, 0), np.uint8)
@@ -84,6 +86,33 @@ def average(
             _average(*model, codes[rows], X[rows], voters[rows], *_scratch(codes[rows]), means[rows])
 
         in_blocks(run, len(codes), BLOCK if leaves.width <= 16 else WIDE_BLOCK, n_threads)
+    return means
+
+
+def average_of_values(trees: Trees, leaves: Leaves, bins: Bins, X: np.ndarray, n_threads: int) -> np.ndarray:
+    """`average` of a C-ordered float32 matrix. For a few rows one call does all, since calls are most of the cost."""
+    n_rows, n_features = X.shape
+    if n_rows > FEW_ROWS or n_features != trees.n_features:
+        return average(trees, leaves, encode(bins, X, n_threads), n_threads, X=X)
+    means = np.zeros((n_rows, leaves.width))
+    if _encode_and_average(
+        bins.edges,
+        bins.signposts,
+        bins.categorical,
+        trees.nodes,
+        trees.roots,
+        trees.numbers,
+        trees.subsets,
+        leaves.values,
+        leaves.starts,
+        leaves.columns,
+        read_only(X),
+        len(trees.arrays.fine_threshold) > 0,
+        np.empty(X.shape, np.uint8),
+        np.empty((N_REGISTERS, WALKERS), np.uint32),
+        means,
+    ):
+        raise ValueError(INFINITE)
     return means
 
 
@@ -192,6 +221,29 @@ def _average(
             votes += (voters[row, tree >> 3] >> (tree & 7)) & 1
         for column in range(means.shape[1]):
             means[row, column] /= votes
+
+
+@kernel
+def _encode_and_average(
+    edges: np.ndarray,
+    signposts: np.ndarray,
+    categorical: np.ndarray,
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    numbers: np.ndarray,
+    subsets: np.ndarray,
+    values: np.ndarray,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    X: np.ndarray,
+    any_fine: bool,
+    codes: np.ndarray,
+    registers: np.ndarray,
+    means: np.ndarray,
+) -> bool:
+    infinite, needed, none = encode_rows(edges, signposts, categorical, X, codes), X[: len(X) * any_fine], codes[:0]
+    _average(nodes, roots, numbers, subsets, values, starts, columns, codes, needed, none, registers, none, means)
+    return infinite
 
 
 @kernel

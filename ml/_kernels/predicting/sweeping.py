@@ -18,16 +18,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ml._kernels.compiling import inline, kernel
-from ml._kernels.layout import CATEGORICAL, CODES, FINE, LEAF, MISSING_LEFT
+from ml._kernels.layout import CATEGORICAL, CODES, FINE, MISSING_LEFT
 from ml._kernels.predicting.walking import as_threshold
-from ml._kernels.simd import BYTES, as_bits, as_mask, full, load, lowest_bit, store, where
+from ml._kernels.simd import BYTES, aligned, as_bits, as_mask, full, load, lowest_bit, store, where
 from ml._kernels.trees import Trees
 
 ROWS = 1024  # in a block
 WORDS = ROWS // 32  # in a set of those rows
-STEP_COST = 140  # of one step of a walk, counted in splits swept
+LEVEL_COST = 90  # of walking a tree, for each level down to its deepest leaf, counted in splits swept
 TEST_COSTS = np.array([3, 3, 12, 0, 8, 8])  # of putting a test of each kind
-MAX_SPLITS = 10_000  # in the average tree
 MAX_TESTS = 2**16  # their results must stay in the cache
 NUMBER_BITS = 16  # of a leaf within its tree
 ALL, NONE, ROOT = range(3)  # the sets of rows that are kept: after the root's, one for each further level
@@ -70,11 +69,8 @@ def plan_for(trees: Trees, n_rows: int) -> Plan | None:
 def _make_plan(trees: Trees) -> Plan | None:
     n_splits = len(trees.arrays.feature)
     fits = trees.depths.max() < N_SETS - ROOT and np.diff(trees.first_leaves).max() <= 2**NUMBER_BITS
-    if not fits or trees.n_features > MAX_FEATURES or n_splits > MAX_SPLITS * len(trees):
-        return None
-    mean_depth = trees.covers[trees.nodes["kind"] != LEAF].sum() / trees.covers[trees.roots].sum()
-    walk_cost = STEP_COST * (1 + mean_depth) * len(trees)
-    if n_splits > walk_cost:
+    walk_cost = LEVEL_COST * (trees.depths + 1).sum()
+    if not fits or trees.n_features > MAX_FEATURES or n_splits > walk_cost:
         return None
     steps, tests = np.empty(n_splits, STEP), np.empty((n_splits, 4), np.uint32)
     known, stack = np.zeros((trees.n_features, 2, CODES), np.int32), np.empty((N_SETS, 4), np.int64)
@@ -103,9 +99,7 @@ def make_scratch(plan: Plan, n_features: int) -> Scratch:
 
 
 def _empty_sets(n_sets: int) -> np.ndarray:
-    """They begin on a cache line, so that no vector straddles two."""
-    room = np.zeros(n_sets * WORDS + 16, np.uint32)
-    return room[-room.ctypes.data % 64 // 4 :][: n_sets * WORDS].reshape(n_sets, WORDS)
+    return aligned(n_sets, WORDS, dtype=np.uint32)
 
 
 @kernel

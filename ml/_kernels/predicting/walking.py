@@ -9,7 +9,7 @@ test to the whole crowd, 32 rows to an instruction, than to move those rows one 
 
 import numpy as np
 
-from ml._kernels.compiling import inline
+from ml._kernels.compiling import inline, read_only
 from ml._kernels.layout import CATEGORICAL, CODES, FINE, MISSING_LEFT
 from ml._kernels.simd import BYTES, count, full, load, store, where
 from ml._kernels.trees import Trees
@@ -18,13 +18,12 @@ STRIDE = 4  # steps between two looks at who has arrived
 CROWD = 256  # rows that make a crowd, and the sample by which a node's share of it is has_oob
 BUSY = 3  # rows of that sample at which a node is worth testing on the whole crowd
 
-# The walkers' registers. The first three are for those under way: the node, the row and the walker's number.
-# Then, by that number, its row and the leaf's node. CROWN lists the nodes of a head start.
+# The walkers' registers. The first three are for those under way: the node, the row's start and the walker's number.
+# Then, by that number, its row and the leaf's node. CROWN lists the nodes of a head start, and later tied walkers.
 PLACE, AT_ROW, WALKER, ROW, REACHED, CROWN = range(6)
 N_REGISTERS = 6
 
-_NO_VALUES = np.empty((0, 0), np.float32)
-_NO_VALUES.setflags(write=False)
+_NO_VALUES = read_only(np.empty((0, 0), np.float32))
 
 
 def values_for(trees: Trees, codes: np.ndarray, X: np.ndarray | None) -> np.ndarray:
@@ -33,9 +32,7 @@ def values_for(trees: Trees, codes: np.ndarray, X: np.ndarray | None) -> np.ndar
         return _NO_VALUES
     if X is None or X.shape != codes.shape:
         raise ValueError("Trees that cut inside bins need the values as well as their codes.")
-    X = X.view()
-    X.setflags(write=False)  # always, or numba would compile the kernel once for each kind of array
-    return X
+    return read_only(X)
 
 
 @inline
@@ -52,17 +49,21 @@ def as_threshold(number: int) -> np.float32:
 
 
 @inline
-def passes_in_bin(nodes: np.ndarray, numbers: np.ndarray, place: int, code: int, X: np.ndarray, row: int) -> bool:
-    """Whether a fine split sends right a row that `goes_right` does not. Only rows in its own bin need their value."""
+def is_tied(nodes: np.ndarray, place: int, code: int) -> bool:
+    """Whether a split cuts inside this code's own bin, so that the value must decide."""
     node = nodes[place]
-    if (node.kind >= FINE) & (np.uint8(code + (node.kind & MISSING_LEFT)) == node.threshold):
-        return X[row, node.feature] > as_threshold(numbers[place])
-    return False
+    return (node.kind & FINE | np.uint8(code + (node.kind & MISSING_LEFT)) << 8) == FINE | node.threshold << 8
+
+
+@inline
+def passes_in_bin(nodes: np.ndarray, numbers: np.ndarray, place: int, code: int, X: np.ndarray, row: int) -> bool:
+    """Whether a fine split sends right a row that `goes_right` does not."""
+    return is_tied(nodes, place, code) and X[row, nodes[place].feature] > as_threshold(numbers[place])
 
 
 @inline
 def transpose(codes: np.ndarray, by_feature: np.ndarray) -> None:
-    for start in range(0, by_feature.shape[1], 64):
+    for start in range(0, by_feature.shape[1] if len(by_feature) else 0, 64):
         for feature in range(codes.shape[1]):
             for row in range(start, min(start + 64, len(codes))):
                 by_feature[feature, np.uintp(row)] = codes[np.uintp(row), feature]
@@ -134,31 +135,39 @@ def walk(
 ) -> None:
     """Take the `n` walkers that were launched to their leaves. X is empty unless some split is fine."""
     places, rows, walkers, reached = registers[PLACE], registers[AT_ROW], registers[WALKER], registers[REACHED]
-    kept = np.uint64(0)
+    flat, values, tied, kept = codes.reshape(codes.size), X.reshape(X.size), registers[CROWN], np.uint64(0)
     for i in range(n):
         place = reached[i] = places[i]
-        places[kept], rows[kept], walkers[kept] = place, registers[ROW, i], i
+        places[kept], rows[kept], walkers[kept] = place, registers[ROW, i] * codes.shape[1], i
         kept += np.uint64(nodes[place].child != place)
     while kept:
         n = np.int64(kept).item()
         for _ in range(STRIDE):
             if len(subsets):
                 for i in range(n):
-                    place, row = places[i], rows[i]
-                    code = codes[row, nodes[place].feature]
-                    right = goes_right(nodes, numbers, subsets, place, code)
-                    places[i] = nodes[place].child + (right | passes_in_bin(nodes, numbers, place, code, X, row))
-            elif len(X):
+                    place = places[i]
+                    at = np.uintp(rows[i] + nodes[place].feature)
+                    right = goes_right(nodes, numbers, subsets, place, flat[at])
+                    if is_tied(nodes, place, flat[at]):
+                        right = values[at] > as_threshold(numbers[place])
+                    places[i] = nodes[place].child + right
+            elif len(values):  # ties wait for a second loop, which spares a branch that cannot be predicted
+                n_tied = np.uintp(0)
                 for i in range(n):
-                    place, row = places[i], rows[i]
+                    place = places[i]
                     node = nodes[place]
-                    code = codes[row, node.feature]
-                    right = np.uint8(code + (node.kind & MISSING_LEFT)) > node.threshold
-                    places[i] = node.child + (right | passes_in_bin(nodes, numbers, place, code, X, row))
+                    code = np.uint8(flat[np.uintp(rows[i] + node.feature)] + (node.kind & MISSING_LEFT))
+                    tie = (node.kind >= FINE) & (code == node.threshold)
+                    places[i], tied[n_tied] = place if tie else node.child + np.uint32(code > node.threshold), i
+                    n_tied += np.uintp(tie)
+                for i in tied[:n_tied]:
+                    place = places[i]
+                    value = values[np.uintp(rows[i] + nodes[place].feature)]
+                    places[i] = nodes[place].child + np.uint32(value > as_threshold(numbers[place]))
             else:
                 for i in range(n):
                     node = nodes[places[i]]
-                    code = codes[rows[i], node.feature]
+                    code = flat[np.uintp(rows[i] + node.feature)]
                     places[i] = node.child + np.uint32(np.uint8(code + node.kind) > node.threshold)
         kept = np.uint64(0)
         for i in range(n):

@@ -16,7 +16,7 @@ def walked(function, X):
 @pytest.mark.parametrize("depth", [1, 3, None])
 @pytest.mark.parametrize("categorical", [None, [2, 3]])
 def test_a_sweep_gives_exactly_what_a_walk_does(task, depth, categorical, monkeypatch):
-    monkeypatch.setattr(sweeping, "STEP_COST", 1000)
+    monkeypatch.setattr(sweeping, "LEVEL_COST", 1000)
     model = forest(task, 30, max_depth=depth, categorical_features=categorical).fit(*sample(task, 1200))
     X = features(MANY, seed=1)
     assert depth or len(model._trees.arrays.fine_threshold)
