@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ESTIMATORS = ["forests", "boosting", "survival", "explaining", "ordinal", "first_use"]
+ESTIMATORS = ["forests", "forests_cases", "boosting", "survival", "explaining", "ordinal", "first_use"]
 APPLICATION = ["release", "books", "scorecard", "scoring", "loading", "overlaps", "serving", "commands", "full_size"]
 
 failed = []

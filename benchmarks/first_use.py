@@ -14,7 +14,7 @@ y = np.rec.fromarrays([X[:, 0] > 0.5, X[:, 1]])
 forest = ml.RandomSurvivalForest(40, oob_score=True).fit(X, y)
 forest.predict_band(X), forest.contributions(X[:1])
 forest = ml.RandomForestClassifier(40).fit(X, X[:, 0] > 0.5)
-forest.predict(X), forest.predict(X.repeat(20, axis=0))  # a large batch is swept
+forest.predict(X[:1]), forest.predict(X), forest.predict(X.repeat(20, axis=0))  # a large batch is swept
 """
 
 

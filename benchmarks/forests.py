@@ -63,10 +63,12 @@ def measure_score(library: str, settings: Settings, data: tables.Data) -> dict[s
     return {"score": score(settings.classify, data.y_test, forest.predictor(data.X_test, THREADS)())}
 
 
-def run(table: tables.Table, libraries: list[str], seeds: list[int], results: dict[str, Any]) -> None:
+def run(
+    table: tables.Table, leaves: list[int], libraries: list[str], seeds: list[int], results: dict[str, Any]
+) -> None:
     """Seed 0 is timed. The others add to the accuracy of ours and scikit-learn's."""
     data = table.make()
-    for leaf in LEAVES:
+    for leaf in leaves:
         case = results.setdefault(f"{table.name}/{leaf}", {"shape": data.X.shape, "trees": table.n_trees, "runs": {}})
         for library in libraries:
             runs = case["runs"].setdefault(library, {})
@@ -85,17 +87,16 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--resume", action="store_true", help="keep the cases that have been measured")
     parser.add_argument("--tables", nargs="*", choices=available, default=list(available))
+    parser.add_argument("--leaves", nargs="*", type=int, default=list(LEAVES))
     parser.add_argument("--libraries", nargs="*", choices=LIBRARIES, default=list(LIBRARIES))
     parser.add_argument("--seeds", nargs="*", type=int, default=list(range(SEEDS)))
     options = parser.parse_args(arguments)
 
-    multiprocessing.set_forkserver_preload(
-        ["benchmarks.tables", "ml.forest.classification", "ml.forest.regression", "sklearn.ensemble"]
-    )
+    multiprocessing.set_forkserver_preload(["benchmarks.tables", "ml.forest", "sklearn.ensemble"])
     RESULTS.parent.mkdir(exist_ok=True)
     results = json.loads(RESULTS.read_text()) if options.resume and RESULTS.exists() else {}
     for name in options.tables:
-        run(available[name], options.libraries, options.seeds, results)
+        run(available[name], options.leaves, options.libraries, options.seeds, results)
     print(machine("numba", "scikit-learn", "scikit-learn-intelex", "ydf", "lightgbm"))
     cases = forests_report.timed_cases(results)
     if cases:

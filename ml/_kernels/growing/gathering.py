@@ -39,9 +39,9 @@ def code_in(word: np.uint64, slot: int) -> np.uint8:
 
 
 @inline
-def is_narrow(n_bins: Any, zoom_span: Any, n_rows: int) -> Any:
-    """Whether a node that spans `n_bins` zooms in: they must be few, and few enough that its rows would share them."""
-    return (zoom_span >= n_bins) & (n_rows > n_bins) & (n_bins > 0)
+def is_narrow(n_bins: Any, zoom_span: Any, n_values: int) -> Any:
+    """Whether a node that spans `n_bins` zooms in: they must be few, and so few that its values would share them."""
+    return (zoom_span >= n_bins) & (n_values > n_bins) & (n_bins > 0)
 
 
 @inline
@@ -106,12 +106,10 @@ def gather(table: Table, work: Workspace, rows: np.ndarray, features: np.ndarray
         feature = features[first + (slot if slot < size else 0)]
         work.gathered[slot], at[slot] = feature, table.code_column[feature]
         work.spans[slot] = table.zoom_span[feature]
-    feature = features[first]
-    if size == 1 and (
-        table.list_only[feature]
-        or (work.state[INDEXED] and is_listed(table, feature, len(rows)) and not table.zoom_span[feature])
-    ):
-        expand(table, work, rows, feature)
+    feature, n_values = features[first], len(rows)
+    has_quick_list = work.state[INDEXED] and is_listed(table, feature, len(rows)) and not table.zoom_span[feature]
+    if size == 1 and (table.list_only[feature] or has_quick_list):
+        n_values = expand(table, work, rows, feature) + 1
         codes, offsets, at[0], at[1] = work.one_code, work.one_offset, 0, 0
     in_use, last = (1 << size) - 1, codes.shape[1] - CHUNK
     if can_shuffle() and size > 2 and last <= 0:
@@ -128,7 +126,7 @@ def gather(table: Table, work: Workspace, rows: np.ndarray, features: np.ndarray
             _pick_all(codes, work, rows, (at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7])),
             0xFF,
         )
-    zoomed = work.state[ZOOMED] = in_use & as_bits(is_narrow(end - low, load(work.spans, (0,)), len(rows)))
+    zoomed = work.state[ZOOMED] = in_use & as_bits(is_narrow(end - low, load(work.spans, (0,)), n_values))
     narrow = as_mask(np.uint8(zoomed))
     store(work.ends, (0,), where(narrow, full(np.float32(MISSING)), end))
     if zoomed:

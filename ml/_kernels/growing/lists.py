@@ -23,7 +23,7 @@ from ml._kernels.layout import (
 from ml._kernels.simd import full, load, store
 
 WORTHWHILE = 4  # listed candidates that pay for indexing a node's rows
-SEARCH_COST = 32  # of finding one row in a list by bisection, counted in entries scanned
+SEARCH_COST = 16  # of finding one row in a list by bisection, counted in entries scanned
 
 
 @inline
@@ -119,13 +119,15 @@ def fill_from_entries(
 
 
 @inline
-def expand(table: Table, work: Workspace, rows: np.ndarray, feature: int) -> None:
-    """Write a listed feature into `work.one_code` and `work.one_offset`, for this node's rows."""
+def expand(table: Table, work: Workspace, rows: np.ndarray, feature: int) -> int:
+    """Write a listed feature into `work.one_code` and `work.one_offset`, for this node's rows. Counts its entries."""
     for i in range(len(rows)):
         work.one_code[row_of(rows, i), 0] = table.zero_code[feature]
     for i in range(len(rows) if table.zoom_span[feature] else 0):
         work.one_offset[row_of(rows, i), 0] = 0
-    for k in range(find_entries(table, work, rows, feature)):
+    n_entries = find_entries(table, work, rows, feature)
+    for k in range(n_entries):
         entry = work.entries[k]
         work.one_code[table.listed_rows[entry], 0] = table.listed_codes[entry]
         work.one_offset[table.listed_rows[entry], 0] = table.listed_offsets[entry]
+    return n_entries

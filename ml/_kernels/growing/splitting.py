@@ -171,7 +171,8 @@ def _search_histograms(
             slot, size = 0, 0
             if table.zoom_span[feature]:  # zooming needs the rows one by one
                 span = span_of_entries(table, work, n_entries, len(rows), feature)
-                size = np.int64(is_narrow(span, table.zoom_span[feature], len(rows)))
+                n_values = n_entries + 1 if table.list_only[feature] else len(rows)  # as `gather` counts them
+                size = np.int64(is_narrow(span, table.zoom_span[feature], n_values))
             if not size:
                 fill_from_entries(table, params, work, rows, n_entries, feature)
         if size:
