@@ -49,6 +49,7 @@ class TreeModel(BaseEstimator):
     _criteria: ClassVar[tuple[str, ...]] = ()
     _saved: ClassVar[tuple[str, ...]] = ()  # a task's own fitted attributes
     _wants_names = True  # whether to warn of a bare array after a fit on named columns
+    _bins: binning.Bins
     _derived: dict[Any, Any]  # what follows from the trees: worked out when first wanted, and never saved
 
     def _store_params(self, parameters: dict[str, Any]) -> None:

@@ -101,7 +101,7 @@ def _parameter_names(estimator_class: Any) -> tuple[str, ...]:
 
 def check_parameters(estimator: Any) -> None:
     checks = CHECKS | {"criterion": one_of(*estimator._criteria)}
-    for name in _parameter_names(type(estimator)):
+    for name in _parameter_names(estimator.__class__):
         value = getattr(estimator, name)
         if name in checks and not checks[name][0](value):
             raise ValueError(f"{name} must be {checks[name][1]}, but is {value!r}.")

@@ -74,7 +74,7 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
 def read_only(array: np.ndarray) -> np.ndarray:
     """A caller's array as kernels take it, or numba would compile them once for each kind."""
     array = array.view()
-    array.setflags(False)
+    array.setflags(write=False)
     return array
 
 

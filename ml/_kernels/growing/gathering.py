@@ -70,7 +70,7 @@ def _shuffled(codes: np.ndarray, row: int, chunks: tuple) -> Any:
 
 
 @inline
-def _chunk(columns: np.ndarray, size: int, start: int) -> tuple[int, np.uint64]:
+def _chunk(columns: np.ndarray, size: int, start: int) -> tuple[np.int64, np.uint64]:
     """A chunk's first column, and the choice by which `shuffle` takes the wanted `columns` that lie in it."""
     places = floats(load(columns, (0,))) - start
     wanted = (places >= 0) & (places < CHUNK) & (size > unpack_bytes(LANE_NUMBERS))
@@ -153,7 +153,7 @@ def slot_of(table: Table, work: Workspace, rows: np.ndarray, feature: int) -> in
 
 
 @inline
-def unzoom(work: Workspace, rows: np.ndarray, split: Split, slot: int) -> tuple[Split, int]:
+def unzoom(work: Workspace, rows: np.ndarray, split: Split, slot: int) -> tuple[Split, Any]:
     """A split of zoomed codes in the table's own. Also the two rows whose values it falls between, in 32 bits each."""
     below, above = -1, np.int64(MISSING * OFFSETS) << 32
     for i in range(len(rows)):

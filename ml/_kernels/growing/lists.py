@@ -4,6 +4,8 @@ Such a feature's histogram is summed from its list, and the bin of 0 is what rem
 with hundreds of them, whose trees shed a few rows at each of hundreds of levels, that is most of the work saved.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ml._kernels.compiling import inline
@@ -76,7 +78,7 @@ def find_entries(table: Table, work: Workspace, rows: np.ndarray, feature: int) 
 
 
 @inline
-def span_of_entries(table: Table, work: Workspace, n_entries: int, n_rows: int, feature: int) -> int:
+def span_of_entries(table: Table, work: Workspace, n_entries: int, n_rows: int, feature: int) -> Any:
     """How many bins lie from the node's lowest code to its highest, leaving out missing values."""
     zero = np.int64(table.zero_code[feature])
     low, high = (zero, zero) if n_entries < n_rows else (MISSING, 0)
@@ -107,10 +109,10 @@ def fill_from_entries(
             rest = rest - addend
         store(histograms, (plane, 0, zero, 0), rest)
     for k in range(n_entries if params.target == CLASS else 0):
-        i = _position(table, work, work.entries[k])
-        plane, lane = np.uintp(1 + np.uint32(rows[i, SUM]) // LANES), np.uintp(np.uint32(rows[i, SUM]) % LANES)
-        histograms[plane, 0, table.listed_codes[work.entries[k]], lane] += rows[i, WEIGHT]
-        histograms[plane, 0, zero, lane] -= rows[i, WEIGHT]
+        at = _position(table, work, work.entries[k])
+        own, lane = np.uintp(1 + np.uint32(rows[at, SUM]) // LANES), np.uintp(np.uint32(rows[at, SUM]) % LANES)
+        histograms[own, 0, table.listed_codes[work.entries[k]], lane] += rows[at, WEIGHT]
+        histograms[own, 0, zero, lane] -= rows[at, WEIGHT]
     if n_entries < len(rows):
         work.occupied[0, zero] = 255
     else:

@@ -189,7 +189,7 @@ def _list_members(codes: np.ndarray, scratch: Scratch) -> int:
 @inline
 def _put_subset_tests(plan: Plan, n_rows: int, scratch: Scratch) -> None:
     """The rows that a categorical split sends right are the members of its categories together."""
-    feature, n_categories, members = -1, 0, scratch.members
+    feature, n_categories, members = np.int64(-1), 0, scratch.members
     for test in plan.subset_tests:
         if plan.tests[test, 0] != feature:
             feature = np.int64(plan.tests[test, 0])

@@ -52,7 +52,8 @@ def test_a_change_to_anything_that_a_kernel_inlines_renews_the_cache(tmp_path):
 
 def test_no_kernel_goes_out_of_bounds():
     """Runs the tests that reach every kernel, damaged models included, with every index checked."""
-    names = ("binning", "splitting", "growing", "predicting", "sweeping", "saving", "out_of_bag")
-    files = [next((ROOT / "tests" / "ml").rglob(f"test_{name}.py")) for name in names]
+    names = ("binning", "splitting", "growing", "gathering", "lists", "monotonic", "predicting", "sweeping")
+    files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
+    files += [ROOT / "tests" / "ml" / name for name in ("test_saving.py", "forest/test_out_of_bag.py")]
     cache = ROOT / ".pytest_cache" / "bounds-checked"
     python("-m", "pytest", "-qx", "-p", "no:cacheprovider", *files, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(cache))
