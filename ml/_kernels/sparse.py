@@ -11,7 +11,7 @@ from ml._kernels.compiling import kernel
 from ml._kernels.layout import CODES, MISSING
 from ml._kernels.threads import in_blocks
 
-DENSE_AT_ONCE = 2_000_000  # values, on each thread
+DENSE_AT_ONCE = 500_000  # values: their codes stay in a core's own cache
 
 
 def _flip_negatives(bits: np.ndarray) -> np.ndarray:

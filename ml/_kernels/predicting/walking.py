@@ -19,7 +19,7 @@ CROWD = 256  # rows that make a crowd, and the sample by which a node's share of
 BUSY = 3  # rows of that sample at which a node is worth testing on the whole crowd
 
 # The walkers' registers. The first three are for those under way: the node, the row's start and the walker's number.
-# Then, by that number, its row and the leaf's node. CROWN lists the nodes of a head start, and later tied walkers.
+# Then, by that number, its row and the leaf's node. CROWN lists the nodes of a head start.
 PLACE, AT_ROW, WALKER, ROW, REACHED, CROWN = range(6)
 N_REGISTERS = 6
 
@@ -135,7 +135,7 @@ def walk(
 ) -> None:
     """Take the `n` walkers that were launched to their leaves. X is empty unless some split is fine."""
     places, rows, walkers, reached = registers[PLACE], registers[AT_ROW], registers[WALKER], registers[REACHED]
-    flat, values, tied, kept = codes.reshape(codes.size), X.reshape(X.size), registers[CROWN], np.uint64(0)
+    flat, values, kept = codes.reshape(codes.size), X.reshape(X.size), np.uint64(0)
     for i in range(n):
         place = reached[i] = places[i]
         places[kept], rows[kept], walkers[kept] = place, registers[ROW, i] * codes.shape[1], i
@@ -151,19 +151,15 @@ def walk(
                     if is_tied(nodes, place, flat[at]):
                         right = values[at] > as_threshold(numbers[place])
                     places[i] = nodes[place].child + right
-            elif len(values):  # ties wait for a second loop, which spares a branch that cannot be predicted
-                n_tied = np.uintp(0)
+            elif len(values):
                 for i in range(n):
                     place = places[i]
                     node = nodes[place]
-                    code = np.uint8(flat[np.uintp(rows[i] + node.feature)] + (node.kind & MISSING_LEFT))
-                    tie = (node.kind >= FINE) & (code == node.threshold)
-                    places[i], tied[n_tied] = place if tie else node.child + np.uint32(code > node.threshold), i
-                    n_tied += np.uintp(tie)
-                for i in tied[:n_tied]:
-                    place = places[i]
-                    value = values[np.uintp(rows[i] + nodes[place].feature)]
-                    places[i] = nodes[place].child + np.uint32(value > as_threshold(numbers[place]))
+                    at = np.uintp(rows[i] + node.feature)
+                    right = np.uint8(flat[at] + (node.kind & MISSING_LEFT)) > node.threshold
+                    if is_tied(nodes, place, flat[at]):
+                        right = values[at] > as_threshold(numbers[place])
+                    places[i] = node.child + np.uint32(right)
             else:
                 for i in range(n):
                     node = nodes[places[i]]
