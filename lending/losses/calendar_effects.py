@@ -20,7 +20,7 @@ PERSISTENCE = 0.97  # from one month to the next: half of a departure is left af
 SPREADS = (0, 0.1, 0.2, 0.4)  # the standard deviations that are weighed
 STEP = 3  # months that share an effect
 _NEWTON_STEPS = 5
-_LEAST_REPORTED = 0.2
+_MIN_REPORTED = 0.2
 
 
 class Effects(NamedTuple):
@@ -98,7 +98,7 @@ def share_reported(ended: Histories, month: int) -> Floats:
     # Of those old enough to show each delay, the number that had come out within it.
     within = came_out.cumsum() - np.r_[0, np.bincount(since, minlength=size).cumsum()[:-1]]
     kept = 1 - came_out / np.maximum(within, 1)
-    return np.maximum(np.r_[kept[:0:-1].cumprod()[::-1], 1], _LEAST_REPORTED)
+    return np.maximum(np.r_[kept[:0:-1].cumprod()[::-1], 1], _MIN_REPORTED)
 
 
 def _correlation(months: Ints, steps: Ints) -> Floats:

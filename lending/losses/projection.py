@@ -13,9 +13,8 @@ from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import Histories, Ints
 from loanforest.lending.losses.book import Running
 from loanforest.lending.losses.hazards import Hazard
+from loanforest.lending.tasks.survival.projection import MAX_HAZARD
 from ml._kernels.compiling import cached
-
-_STEEPEST = 0.45  # no monthly hazard is higher, so the two together stay below 1
 
 
 class ByLoan(NamedTuple):
@@ -73,9 +72,9 @@ def _project(
         running, discount, factor = 1.0, 1.0, 1 / (1 + rate)
         chance = principal = discounted = 0.0
         for month in range(1, term - age + 1):
-            hazard = min(default_level * baseline[0, row, age + month] * cycle[0, month], _STEEPEST)
+            hazard = min(default_level * baseline[0, row, age + month] * cycle[0, month], MAX_HAZARD)
             defaulting = running * (hazard if month > 1 else at_once + (1 - at_once) * hazard)
-            prepaying = running * min(prepay_level * baseline[1, row, age + month] * cycle[1, month], _STEEPEST)
+            prepaying = running * min(prepay_level * baseline[1, row, age + month] * cycle[1, month], MAX_HAZARD)
             prepaying *= 1.0 if month > 1 else 1 - at_once
             discount *= factor
             chance += defaulting

@@ -96,9 +96,9 @@ def _read(model: Model, sources: Sequence[readers.Source]) -> pl.DataFrame:
     for source in sources:
         frame = readers.read_for_scoring(profile, source, columns=columns)
         if model.task == "approval" and profile.rejections and not set(profile.names("decision")) & set(frame.columns):
-            own = set(profile.stored) - set(profile.rejections)
-            if frame.columns and set(profile.names("issued", "status", "applied")) & set(frame.columns):
-                frame = frame.with_columns(pl.lit(bool(own & set(frame.columns))).alias(TARGET))
+            with readers.open_file(profile, source) as file:
+                approved = {readers.Kind.LOANS: True, readers.Kind.REJECTIONS: False}.get(file.kind)
+            frame = frame.with_columns(pl.lit(approved, pl.Boolean).alias(TARGET))
         elif set(profile.names("status")) & set(frame.columns):
             frame = frame.with_columns(pl.lit(store.latest_month(profile, frame), pl.Date).alias(SNAPSHOT))
         frames.append(frame)
@@ -131,7 +131,7 @@ def _outcomes(model: Model, rows: pl.DataFrame, fresh: np.ndarray) -> tuple[np.n
     profile, task = model.profile, model.task
     nothing = np.empty(0, int), np.empty(0, bool)
     answer = profile.names({"approval": "decision", "grade": "grade"}.get(task, "status"))
-    if not fresh.any() or not {TARGET, *answer} & set(rows.columns):
+    if not fresh.any() or not any(rows[name].count() for name in (TARGET, *answer) if name in rows.columns):
         return *nothing, []
     if task == "survival":  # its chance is of default at any time in the term
         task, profile = "quality", Profile.from_state(profile.to_state() | {"outcome_months": None})

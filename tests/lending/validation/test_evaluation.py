@@ -99,6 +99,8 @@ def test_decisions_in_two_files_are_judged_together(trained_home, tmp_path):
     loans, rejections = write_sample(tmp_path, loans=2_000, rejections=10_000, seed=5)
     assert not loanforest.evaluate("approval", loans)["metrics"]
     assert loanforest.evaluate("approval", [loans, rejections])["metrics"]["auc"]["value"] > 0.7
+    numbered = pl.read_csv(rejections, infer_schema=False).with_row_index("id")
+    assert loanforest.evaluate("approval", [loans, numbered])["metrics"]["auc"]["value"] > 0.7
 
 
 def test_the_monitoring_page_shows_each_evaluation_once(evaluate, later):
