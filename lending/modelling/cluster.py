@@ -30,3 +30,10 @@ def growing_on(scheduler: str | None) -> Iterator[None]:
         ) from error
     with client, joblib.parallel_config(backend="dask"):
         yield
+
+
+def in_use() -> bool:
+    """Whether this thread is inside `growing_on` a cluster. Other threads never are."""
+    from joblib.parallel import get_active_backend
+
+    return "dask" in type(get_active_backend()[0]).__module__

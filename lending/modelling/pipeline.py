@@ -147,7 +147,7 @@ class Pipeline:
         for pattern in np.unique(patterns).tolist():
             rows = np.flatnonzero(patterns == pattern)
             lacking = absent.union(name for bit, name in enumerate(major) if pattern >> bit & 1)
-            yield self._group(rows, X[rows], lacking, np.broadcast_to(offset, len(X))[rows])
+            yield self._group(rows, X.T.take(rows, axis=1).T, lacking, np.broadcast_to(offset, len(X))[rows])
 
     def effect(self, name: str) -> Effect:
         if name not in self.effects:

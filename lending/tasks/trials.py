@@ -1,6 +1,9 @@
 """What the approval, grade and quality tasks share in training: the test, and the report's account of it."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -9,7 +12,8 @@ from loanforest.lending.errors import NotEnoughData
 from loanforest.lending.evaluation import assessment, importance, metrics, plots
 from loanforest.lending.evaluation.assessment import TARGET, Findings, HeldOut
 from loanforest.lending.evaluation.holdout import Selection
-from loanforest.lending.modelling import features, fitting
+from loanforest.lending.modelling import cluster, features, fitting
+from loanforest.lending.modelling.boosting import LARGE
 from loanforest.lending.modelling.features import Encoder
 from loanforest.lending.modelling.fitting import BLEND, Problem, Trial
 from loanforest.lending.modelling.stacking import FOREST
@@ -17,10 +21,14 @@ from loanforest.lending.profile import Profile
 from loanforest.lending.reporting.charts import Section, Table
 from loanforest.lending.reporting.reports import Measured, Report
 from loanforest.lending.tasks.base import Options
+from ml._kernels.threads import without_library_threads
 
 MIN_ROWS = 300
 MIN_OF_EACH_OUTCOME = 10
 BASELINE_GROUPS, MAX_BASELINE_VALUES = 20, 120
+
+First = TypeVar("First")
+Second = TypeVar("Second")
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,15 @@ class Split:
         if self.by_time:
             return fitting.hold_out(problem, self.train, self.test, self.selection.rows, kind, options.engine)
         return fitting.cross_validate(problem, self.selection.rows, kind, options.engine)
+
+    def together(self, first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
+        """Two fits. For a small book they run at once, as neither keeps every core busy."""
+        if len(self.selection.rows) > LARGE or cluster.in_use():
+            return first(), second()
+        with without_library_threads(), ThreadPoolExecutor(1) as pool:
+            pending = pool.submit(first)
+            found = second()
+            return pending.result(), found
 
     def baseline(self, trial: Trial, roles: tuple[str, ...]) -> tuple[np.ndarray, str]:
         """The mean answer of rows that are alike in one obvious input, or else in the model's chief one; its label."""

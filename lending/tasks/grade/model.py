@@ -54,10 +54,15 @@ class GradeModel(PipelineModel):
         rows = split.selection.rows
         encoder = trials.encoder_for(split.selection, asked)
         on_form = _on_form(profile, encoder.features)
-        trial = form = split.run(_problem(encoder), options, "blend")
-        if on_form:
-            form = split.run(_problem(Encoder.fit(profile, rows, on_form)), options, "blend")
-        covered = _covered(split, form, options)
+
+        def from_form() -> tuple[Trial, np.ndarray]:
+            form = split.run(_problem(Encoder.fit(profile, rows, on_form) if on_form else encoder), options, "blend")
+            return form, _covered(split, form, options)
+
+        (form, covered), full = split.together(
+            from_form, lambda: split.run(_problem(encoder), options, "blend") if on_form else None
+        )
+        trial = full or form
         findings = _findings(split, trial, form, covered)
         model = cls(
             profile,

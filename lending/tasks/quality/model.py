@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -16,7 +17,9 @@ from loanforest.lending.modelling import features
 from loanforest.lending.modelling.applicability import Domain
 from loanforest.lending.modelling.features import Encoder
 from loanforest.lending.modelling.fitting import Problem
+from loanforest.lending.modelling.pipeline import Pipeline
 from loanforest.lending.profile import SNAPSHOT, Known, Profile
+from loanforest.lending.reporting.reports import Metric
 from loanforest.lending.tasks import trials
 from loanforest.lending.tasks.base import Options
 from loanforest.lending.tasks.pipeline_model import PipelineModel, describe_loans, required_of
@@ -47,14 +50,16 @@ class QualityModel(PipelineModel):
         switch = [name for name in profile.names("grade", "rate") if name in encoder.columns]
         early = [name for name in features.before_pricing(profile, "quality") if name in encoder.features]
 
-        pipelines, figures = [], {}
-        if switch and early:
+        def before_pricing() -> tuple[list[Pipeline], dict[str, Metric]]:
+            if not (switch and early):
+                return [], {}
             trial = split.run(_problem(Encoder.fit(profile, rows, early)), options, options.model)
-            pipelines = [trial.pipeline]
-            auc = metrics.auc(split.truth, trial.predicted)
-            figures = {"auc_before_pricing": metrics.metric("AUC before pricing", auc, limits=(0, 1))}
-            del trial
-        trial, average = split.run(_problem(encoder), options, options.model), float(rows[TARGET].to_numpy().mean())
+            auc = metrics.metric("AUC before pricing", metrics.auc(split.truth, trial.predicted), limits=(0, 1))
+            return [trial.pipeline], {"auc_before_pricing": auc}
+
+        priced = partial(split.run, _problem(encoder), options, options.model)
+        (pipelines, figures), trial = split.together(before_pricing, priced)
+        average = float(rows[TARGET].to_numpy().mean())
         names = ("Defaulted", "Did not default" if profile.outcome_months else "Repaid")
         findings = trials.of_probabilities(split, trial, ("grade", "rate"), "default rate", names, cut=average)
         sections = findings.sections + trials.unused(profile, encoder.left_out)
