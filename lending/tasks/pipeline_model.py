@@ -50,6 +50,11 @@ class PipelineModel(Model):
 
     def answers(self, values: Values) -> np.ndarray:
         """The chance, or the unrounded grade. Any value may be a sequence, with one item for each row."""
+        given = (values.get(name) for name in self.switch)
+        if mixed := next((value for value in given if isinstance(value, list | tuple) and None in value), None):
+            # The rows may belong to different pipelines.
+            rows = ({k: v[i] if np.ndim(v) else v for k, v in values.items()} for i in range(len(mixed)))
+            return np.array([self.answer(row) for row in rows])
         pipeline = self._pipeline_for(values)
         return pipeline.predict(pipeline.encoder.encode(values), pipeline.encoder.absent(values))
 
