@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from loanforest.lending.cashflows.amortization import Floats
+from loanforest.lending.lendingclub import unemployment
 from loanforest.lending.modelling import features
 from loanforest.lending.portfolio.display import loan_name, mean_and_band, survival_chart, tree_lines
 from loanforest.lending.portfolio.listings import rank
@@ -14,7 +15,7 @@ from loanforest.lending.profile import Profile, Type
 from loanforest.lending.reporting.charts import Chart, Table, series
 from loanforest.lending.reporting.money import money
 from loanforest.lending.tasks import scoring
-from loanforest.lending.tasks.survival import haircut, unemployment
+from loanforest.lending.tasks.survival import haircut
 from loanforest.lending.tasks.survival.model import SurvivalModel
 from loanforest.lending.tasks.survival.projection import Hazards
 

@@ -1,6 +1,6 @@
 """Files and frames to typed frames, as the profile declares them, however they were saved.
 
-archive -> delimited | workbook | records | frames -> layouts -> convert (numbers, units, dates, words) -> frame
+archive -> delimited | workbook | records | frames -> layouts -> convert (marks, numbers, units, dates, words) -> frame
 """
 
 from collections.abc import Callable, Collection, Iterator

@@ -1,6 +1,5 @@
 """Cells to typed columns. A cell is read correctly, or refused with its line, column and text."""
 
-import re
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
@@ -13,7 +12,7 @@ from loanforest.lending.readers.cells import LINE, Cells
 from loanforest.lending.readers.dates import DAY_FIRST, MONTH_FIRST, TIME_OF_DAY, date_orders
 from loanforest.lending.readers.errors import BadFile, BadValue, or_none, refuse_first, shown
 from loanforest.lending.readers.layouts import DeclaredHeadings, Kind
-from loanforest.lending.readers.numbers import decimal_marks
+from loanforest.lending.readers.marks import decimal_marks_by_place, sole
 from loanforest.lending.readers.words import (
     Lookup,
     Read,
@@ -27,12 +26,7 @@ from loanforest.lending.readers.words import (
 NOTE = "_note"  # Why a row was not read as it stands, for the answer that it gets.
 MIN_TO_DOUBT = 5  # One ratio in a hundred is truly below 1%, so a few such values together are no accident.
 _MIN_TO_CONTRADICT = 100
-_SAMPLE = 40
 Typed = dict[str, pl.Series]
-
-
-def _only(found: Collection[str | None]) -> str | None:
-    return next(iter(found)) if len(found) == 1 else None
 
 
 class Converter:
@@ -174,7 +168,7 @@ class Converter:
             return self.word_reader(self.profile, column, self.layout.header[place])
         order = column.date_format
         if order is None:
-            order = _only(set().union(*self._orders.values()))
+            order = sole(set().union(*self._orders.values()))
         elif order in (DAY_FIRST, MONTH_FIRST) and self._orders.get(place, set()) - {order}:
             order = None  # The file contradicts the profile, so only the dates that speak for themselves are read.
         return date_reader(column, order)
@@ -223,41 +217,12 @@ class Converter:
 
     @cached_property
     def _marks(self) -> dict[int, str | None]:
-        """A column's own cells decide, then the other columns', then the profile and what is usual for the format."""
-        if self.request:
-            return {}
-        texts = self._texts_of("is_number")
-        marked = pl.all().filter(pl.all().str.contains_any([".", ","])).head(50 * _SAMPLE).unique(maintain_order=True)
-        samples = pl.DataFrame({str(place): cells for place, cells in texts.items()}).select(
-            marked.head(_SAMPLE).implode()
-        )
-        proved = {place: decimal_marks(samples[str(place)][0]) for place in texts}
-        everywhere = set().union(*proved.values(), "." * self.cells.typed)
-        declared = self.profile.decimal_mark
-        # In a file with commas between its cells, a decimal comma would have shown itself.
-        usual = {self.cells.usual_mark or declared, declared or self.cells.usual_mark}
-        borrowed = _only(everywhere or usual)
-        return {
-            place: _only(proved[place]) if proved[place] else _mark_of(samples[str(place)][0], borrowed, declared)
-            for place in texts
-        }
+        return {} if self.request else decimal_marks_by_place(self._texts_of("is_number"), self.cells)
 
     @cached_property
     def _orders(self) -> dict[int, set[str]]:
         texts = {} if self.request else self._texts_of("is_date")
         return {place: self.date_orders(cells.drop_nulls().unique()) for place, cells in texts.items()}
-
-
-def _mark_of(unproved: pl.Series, borrowed: str | None, declared: str | None) -> str | None:
-    """`$25,000` and `25,000-49,999` are text, which a program that changes a file's decimal mark leaves as it is."""
-    text = "\n".join(unproved)
-    if (
-        borrowed == declared
-        or not re.search(rf"\d\{borrowed or '.'}\d", text)
-        or not re.search(r"[^\d\s.,%-]|\d-", text)
-    ):
-        return borrowed
-    return declared if declared and borrowed else None
 
 
 def _has_times(cells: pl.Series) -> bool:

@@ -1,6 +1,6 @@
 """What can be wrong with a file. `about` adds the file's name and makes a `UserError` of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NoReturn, TypeVar
@@ -68,3 +68,9 @@ def shown(cell: object) -> str:
     """A cell as it may appear in a message: short, quoted, and with control characters escaped."""
     text = str(cell)
     return repr(text if len(text) <= 40 else text[:40] + "…")
+
+
+def shown_names(names: Sequence[str], limit: int = 20) -> str:
+    """Headings or files' names as a message lists them."""
+    listed = ", ".join(name if name.isprintable() else repr(name) for name in names[:limit])
+    return listed + (f" and {len(names) - limit} more" if len(names) > limit else "")

@@ -60,9 +60,9 @@ class Builder:
         for dataset in self.datasets.values():
             if originals := self.originals(dataset):
                 self.outdated[dataset.kind].add(None)
-            for earlier, later in combinations(originals, 2):
-                if conflict := self._compare(later, earlier).conflict:
-                    progress.say(f"Some rows of {later.source.name} count twice, since {conflict}")
+            for old, new in combinations(originals, 2):
+                if conflict := self._compare(new, old).conflict:
+                    progress.say(f"Some rows of {new.source.name} count twice, since {conflict}")
         for source in self.sources.values():
             found = [self.original(self.datasets[kind], source) for kind in (LOANS, REJECTIONS)]
             if source.reading and any(found):
@@ -149,12 +149,12 @@ class Builder:
 
 
 @contextmanager
-def building(profile: Profile, whoever: bool = False) -> Iterator[Builder]:
-    """The only writer's transaction. With `whoever`, it works under the stored profile, even another lender's."""
+def building(profile: Profile, any_lender: bool = False) -> Iterator[Builder]:
+    """The only writer's transaction. With `any_lender`, it works under the stored profile, even another lender's."""
     with writing() as connection, tempfile.TemporaryDirectory(prefix="loanforest-") as folder:
         lender = read_lender(connection, profile)
-        if not whoever and (problem := lender.mismatch(profile)):
+        if not any_lender and (problem := lender.mismatch(profile)):
             raise UserError(problem)
-        builder = Builder(connection, lender, lender.profile if whoever else profile, Path(folder))
+        builder = Builder(connection, lender, lender.profile if any_lender else profile, Path(folder))
         builder.adopt_profile()
         yield builder

@@ -22,7 +22,7 @@ from loanforest.lending.store.originals import Original
 
 MAX_COMPARED = 20_000  # pairs of rows, which is plenty to judge by
 MIN_ROWS = 10  # for a pattern in the ids or in the differences
-_MOST = 0.9
+_MIN_AGREEMENT = 0.9
 _MIN_MOVED = 3  # Fewer rows without ids that differ only in their month could be a borrower who came back.
 
 
@@ -101,7 +101,7 @@ def _compare_ids(ours: Original, theirs: Original) -> Verdict:
     agreeing, trials = int(alike[: len(sample)].sum()), len(sample)
     is_numbered = all(ids["id"].is_in(["0", "1"]).any() for ids in (our_ids, their_ids))
     if is_numbered:
-        related = agreeing >= _MOST * trials and _beyond_chance(
+        related = agreeing >= _MIN_AGREEMENT * trials and _beyond_chance(
             agreeing, trials, chance if len(moved) else dated_chance
         )
     else:
@@ -150,9 +150,9 @@ def _revised_column(comparer: Comparer, left: pl.DataFrame, right: pl.DataFrame,
     if len(left) < MIN_ROWS:
         return None
     differing = {alias: float(differences(left, right, [alias]).mean()) for alias in aliases}
-    telling = [alias for alias in aliases if _chance(comparer, left, right, [alias]) < 0.5]
-    kept = [alias for alias in telling if differing[alias] < 1 - _MOST]
-    return max(differing, key=differing.__getitem__) if kept and 2 * len(kept) >= len(telling) else None
+    informative = [alias for alias in aliases if _chance(comparer, left, right, [alias]) < 0.5]
+    kept = [alias for alias in informative if differing[alias] < 1 - _MIN_AGREEMENT]
+    return max(differing, key=differing.__getitem__) if kept and 2 * len(kept) >= len(informative) else None
 
 
 def _count_start(ids: pl.Series) -> int | None:

@@ -13,6 +13,7 @@ from loanforest.models.schemas import Schema
 
 LOANS, REJECTIONS, UNEMPLOYMENT = "loans", "rejections", "unemployment"
 SOURCE = "source_id"
+DATE_ROLES = ("issued", "applied", "listed")  # A loan is of the first that it has.
 ENDINGS = ("defaulted", "repaid", "cancelled")
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
@@ -39,7 +40,7 @@ class Dataset:
         """The column that puts a row in a month."""
         if self.kind == REJECTIONS:
             return self.name("applied", "listed", "issued")
-        return self.name("issued", "applied", "listed")
+        return self.name(*DATE_ROLES)
 
     @property
     def month(self) -> pl.Expr:
@@ -64,8 +65,8 @@ class Dataset:
         """The traits that cannot change. A borrower can move house, and a lender can revise a score of its own."""
 
         def can_change(column: Column) -> bool:
-            is_opinion = column.known is Known.PRICING and column.role is None
-            return is_opinion or column.use is Use.PROTECTED or column.type is Type.TEXT
+            is_own_score = column.known is Known.PRICING and column.role is None
+            return is_own_score or column.use is Use.PROTECTED or column.type is Type.TEXT
 
         return [name for name in self.traits if not can_change(self.columns[name])]
 

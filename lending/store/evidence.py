@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from loanforest.lending.profile import Column, Type
-from loanforest.lending.store.datasets import Dataset
+from loanforest.lending.store.datasets import DATE_ROLES, Dataset
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
@@ -39,7 +39,7 @@ class Comparer:
         self.fixed = self.aliases(dataset.fixed)
         self.traits = self.aliases(dataset.traits)
         self.outcomes = self.aliases(dataset.outcomes)
-        self.dates = self.aliases(map(dataset.name, ("issued", "applied", "listed")))
+        self.dates = self.aliases(map(dataset.name, DATE_ROLES))
 
     def aliases(self, names: Iterable[str | None]) -> list[str]:
         wanted = set(names)
@@ -69,7 +69,7 @@ def _prior(column: Column) -> float:
 
 
 def differences(left: pl.DataFrame, right: pl.DataFrame, aliases: Iterable[str]) -> NDArray[np.int16]:
-    """In how many of these columns each pair of rows differs. A gap differs from nothing."""
+    """In how many of these columns each pair of rows differs. A gap agrees with any value."""
     counts = np.zeros(len(left), np.int16)
     for alias in aliases:
         if not left[alias].equals(right[alias]):

@@ -9,6 +9,7 @@ import polars as pl
 
 from loanforest.config import settings
 from loanforest.lending.profile import Profile, built_in_profile
+from loanforest.lending.readers.errors import shown_names
 from loanforest.lending.store.access import read
 from loanforest.lending.store.datasets import datasets
 from loanforest.lending.store.sources import Source, read_sources
@@ -42,7 +43,7 @@ class Lender:
         if not stale:
             return None
         columns = list(dict.fromkeys(name for _, names in stale for name in names))
-        changed = ", ".join(columns[:5]) + (f" and {len(columns) - 5} more" if len(columns) > 5 else "")
+        changed = shown_names(columns, 5)
         files = ", ".join(source.name for source, _ in stale)
         return (
             f"The profile now reads {changed} differently, so these files must be loaded again: {files}. "

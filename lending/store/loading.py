@@ -2,17 +2,17 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from loanforest.lending import progress
+from loanforest.lending import progress, readers
 from loanforest.lending.profile import Profile
 from loanforest.lending.readers import BadFile, open_file
+from loanforest.lending.readers.errors import shown_names
 from loanforest.lending.readers.prefetch import one_ahead
 from loanforest.lending.store.building import Builder, building
 from loanforest.lending.store.conflicts import Verdict
@@ -23,7 +23,6 @@ from loanforest.lending.store.sources import Source, describe_reading
 from loanforest.lending.store.tallies import stored_months, tally, write_tallies
 
 APPLICATIONS = "applications"  # The kind of a file that has both loans and rejections.
-MAX_NAMED = 20  # columns in one message
 
 
 @dataclass
@@ -60,7 +59,7 @@ def noun(kind: str) -> str:
     return "unemployment rates" if kind == UNEMPLOYMENT else kind
 
 
-def load(profile: Profile, source: Any, name: str | None = None) -> Loaded:
+def load(profile: Profile, source: readers.Source, name: str | None = None) -> Loaded:
     """Store a file or frame of loans, applications, rejections or unemployment rates.
 
     Loading it again changes nothing, unless the profile now reads it differently.
@@ -127,7 +126,7 @@ def _store(builder: Builder, intake: Intake, source: Source, loaded: Loaded) -> 
 
 def _assumptions(kind: str, verdicts: list[tuple[str, Verdict]], changes: Counter[str]) -> Iterator[str]:
     if renumbered := list(dict.fromkeys(name for name, verdict in verdicts if verdict.renumbered)):
-        yield f"Its ids are not those of {_listed(renumbered)}, so the rows were compared by their values."
+        yield f"Its ids are not those of {shown_names(renumbered)}, so the rows were compared by their values."
     if reused := changes["reused"] + sum(verdict.reused for _, verdict in verdicts):
         yield (
             f"Assumed to be different {kind}, though each shares its id with another row: {reused:,}. "
@@ -190,20 +189,15 @@ def _column_notes(intake: Intake) -> Iterator[str]:
         return
     if not profile.built_in:
         if file.passed_over:
-            yield f"Passed over, as the profile does not list them: {_listed(file.passed_over)}."
+            yield f"Passed over, as the profile does not list them: {shown_names(file.passed_over)}."
         if absent := [name for name in intake.expected if name not in file.columns]:
-            yield f"In the profile but not in this file: {_listed(absent)}."
+            yield f"In the profile but not in this file: {shown_names(absent)}."
         return
     # Lending Club's own files have up to a hundred columns that no model reads, and most layouts lack some that do.
     if published := [heading for heading in file.passed_over if heading not in file.unpublished]:
-        yield f"Passed over, as no model reads them: {_listed(published, 5)}."
+        yield f"Passed over, as no model reads them: {shown_names(published, 5)}."
     if file.unpublished:
         yield (
-            f"Passed over, as {profile.name} never published them: {_listed(file.unpublished)}. If this is another "
+            f"Passed over, as {profile.name} never published them: {shown_names(file.unpublished)}. If this is another "
             "lender's book, unload it and begin with `loanforest init`, so that the models learn from them."
         )
-
-
-def _listed(names: Sequence[str], limit: int = MAX_NAMED) -> str:
-    shown = ", ".join(name if name.isprintable() else repr(name) for name in names[:limit])
-    return shown + (f" and {len(names) - limit} more" if len(names) > limit else "")

@@ -14,7 +14,7 @@ from loanforest.lending.store.evidence import Comparer, Indices, differences
 from loanforest.lending.store.matching import identify
 from loanforest.lending.store.originals import Original
 
-_PASSING = ("days_late", "outstanding")  # Roles in which a later gap means "no longer", and is not filled in.
+_TRANSIENT = ("days_late", "outstanding")  # Roles in which a later gap means "no longer", and is not filled in.
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,15 @@ class Merger:
 
         is_new = sources == self.newest
         in_new = np.bincount(numbers[is_new], minlength=len(merged)) > 0
-        earlier = order[~is_new[order] & in_new[numbers[order]]]
-        before = self._latest(rows, earlier, numbers)
-        after = merged[numbers[earlier[_ends(numbers[earlier])]]]
+        stored = order[~is_new[order] & in_new[numbers[order]]]
+        before = self._latest(rows, stored, numbers)
+        after = merged[numbers[stored[_ends(numbers[stored])]]]
         changed = differences(before, after, self.dataset.columns) > 0
         for name in self.dataset.columns:
             if before[name].null_count() != after[name].null_count():
                 changed |= (before[name].is_null() != after[name].is_null()).to_numpy()
         is_added = in_new.copy()
-        is_added[numbers[earlier]] = False
+        is_added[numbers[stored]] = False
         changes = Counter(
             updated=int(changed.sum()),
             unchanged=int((~changed).sum()),
@@ -85,13 +85,13 @@ class Merger:
         if len(ends) == len(order):
             return latest
         starts, places = np.concatenate([[0], ends[:-1] + 1]), np.arange(len(order))
-        passing = {self.dataset.name(role) for role in _PASSING}
+        transient = {self.dataset.name(role) for role in _TRANSIENT}
         filled = []
         for column in rows:
             if not (latest[column.name].has_nulls() and column.count()):
                 continue
             known = column.is_not_null()
-            if column.name in passing:
+            if column.name in transient:
                 known |= rows[SOURCE].is_in([o.source.id for o in self.originals if column.name in o.source.columns])
             last = np.maximum.accumulate(np.where(known.to_numpy()[order], places, -1))[ends]
             filled.append(column.gather(order[np.where(last >= starts, last, ends)]))

@@ -7,8 +7,9 @@ import polars as pl
 from loanforest.lending import months
 from loanforest.lending.cashflows import amortization
 from loanforest.lending.profile import Profile
+from loanforest.lending.store.datasets import DATE_ROLES
 
-_DATES = ("issued", "applied", "listed", "last_payment", "ended")
+_DATES = (*DATE_ROLES, "last_payment", "ended")
 _FOR_AGE = ("issued", "status", "rate", "term", "total_payment")
 
 

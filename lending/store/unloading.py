@@ -27,7 +27,7 @@ def unload(profile: Profile, which: str) -> Unloaded:
     digest = file_digest(Path(which)) if Path(which).is_file() else None
     with reading() as view:
         _find(read_sources(view), which, digest)  # A mistake here must not create a database.
-    with building(profile, whoever=True) as builder:
+    with building(profile, any_lender=True) as builder:
         source = _find(list(builder.sources.values()), which, digest)
         kinds = (LOANS, REJECTIONS) if source.kind == APPLICATIONS else (source.kind,)
         builder.rebuild()

@@ -13,14 +13,14 @@ from loanforest.lending.cashflows.histories import Histories
 from loanforest.lending.cashflows.returns import Basket, managed_return
 from loanforest.lending.errors import NotEnoughData
 from loanforest.lending.evaluation import importance
-from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.lendingclub import LENDING_CLUB, unemployment
 from loanforest.lending.lendingclub.backtesting import FIRST_UNTOUCHED, STUDY_TERM
 from loanforest.lending.modelling.features import Encoder
 from loanforest.lending.months import month_name
 from loanforest.lending.portfolio.display import survival_chart, tree_lines
 from loanforest.lending.reporting.charts import Chart, Section, Table
 from loanforest.lending.reporting.reports import Measured, importance_chart
-from loanforest.lending.tasks.survival import book, fitting, plots, ranking, unemployment
+from loanforest.lending.tasks.survival import book, fitting, plots, ranking
 from loanforest.lending.tasks.survival.book import Book
 
 TERM = STUDY_TERM

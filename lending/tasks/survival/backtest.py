@@ -21,7 +21,7 @@ from loanforest.lending.tasks.survival import book, fitting, ranking, walk_forwa
 from loanforest.lending.tasks.survival.book import Book
 from loanforest.lending.tasks.survival.walk_forward import MEMORY, STEP, Correction, Fold
 
-SEASONING = 12  # a month's loans are judged once they have been watched this long, or for their whole term
+SEASONING = 12  # a month's loans are tested once they have been watched this long, or for their whole term
 PICKS, HIGHEST_RATES, EVERY_LOAN = "Picks", "Highest rates", "Every loan"
 
 
@@ -61,7 +61,7 @@ class Backtest(TypedDict):
 
 @dataclass(frozen=True)
 class Holdout:
-    """The loans that the folds are judged on, each with the return that it would have been shown with."""
+    """The loans that the folds are tested on, each with the return that it would have been shown with."""
 
     book: Book
     figures: pl.DataFrame
@@ -84,18 +84,18 @@ class Holdout:
             for fold in folds
             if fold.month + STEP > start
         )
-        later = loans.between(start)
-        in_policy, found = later.in_policy, later.histories
+        test = loans.between(start)
+        in_policy, found = test.in_policy, test.histories
         wanted = in_policy & ((found.term == term) | (term is None))
         seasoning = min(SEASONING, found.watched[wanted].max(initial=0))
-        judged = wanted & (found.watched >= np.minimum(seasoning, found.term))
+        tested = wanted & (found.watched >= np.minimum(seasoning, found.term))
         reasons = {
             "Outside the credit policy": ~in_policy,
             f"Of a term other than {term} months": in_policy & ~wanted,
-            f"Watched for under {seasoning} months": wanted & ~judged,
+            f"Watched for under {seasoning} months": wanted & ~tested,
         }
         left_out = [LeftOut(reason=reason, rows=int(rows.sum())) for reason, rows in reasons.items() if rows.any()]
-        return cls(later[judged], figures.filter(judged[in_policy]), term, left_out)
+        return cls(test[tested], figures.filter(tested[in_policy]), term, left_out)
 
     def best_by(self, values: Floats) -> NDArray[np.bool_]:
         return ranking.best_of_each_month(values, self.book.histories.issued)
@@ -112,15 +112,15 @@ def run(profile: Profile, start: date | None = None, term: int | Literal["all"] 
             "`loanforest load FILE`."
         )
     first = default_start(profile, possible) if start is None else max(month_number(start), possible[0])
-    if first >= possible[-1] + STEP or not len(later := loans.between(first)):
+    if first >= possible[-1] + STEP or not len(test := loans.between(first)):
         last = month_name(int(loans.histories.issued[-1]))
-        raise NotEnoughData(f"No loans from {month_name(first)} on can be judged. Give a --start of {last} or earlier.")
-    if isinstance(term, int) and term not in later.histories.term:
-        terms, counts = np.unique(later.histories.term, return_counts=True)
+        raise NotEnoughData(f"No loans from {month_name(first)} on can be tested. Give a --start of {last} or earlier.")
+    if isinstance(term, int) and term not in test.histories.term:
+        terms, counts = np.unique(test.histories.term, return_counts=True)
         common = ", ".join(map(str, np.sort(terms[np.argsort(-counts)[:8]])))
         raise NotEnoughData(f"No loan from {month_name(first)} on has a term of {term}. Give --term {common} or all.")
     folds = walk_forward.walk(loans, [month for month in possible if month >= first - MEMORY - 2 * STEP])
-    result = summarise(Holdout.of(loans, folds, first, None if term == "all" else term or default_term(later)))
+    result = summarise(Holdout.of(loans, folds, first, None if term == "all" else term or default_term(test)))
     result["left_out"] += selection.left_out
     return result
 

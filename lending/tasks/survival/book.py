@@ -13,17 +13,16 @@ from loanforest.lending.cashflows import inference
 from loanforest.lending.cashflows.histories import DEFAULTED, Histories
 from loanforest.lending.errors import NotEnoughData
 from loanforest.lending.evaluation.holdout import Selection
+from loanforest.lending.lendingclub.unemployment import FEATURE, Unemployment
 from loanforest.lending.modelling import features
 from loanforest.lending.months import month_number
 from loanforest.lending.profile import Known, Profile
-from loanforest.lending.tasks.survival import unemployment
-from loanforest.lending.tasks.survival.unemployment import Unemployment
 
 _DESCRIBING_ROLES = ("issued", "amount", "term", "rate", "region", "grade", "grade_group", "in_policy")
 
 
 def inputs(profile: Profile) -> list[str]:
-    return [*features.inputs(profile, "survival", Known.PRICING), *[unemployment.FEATURE] * profile.built_in]
+    return [*features.inputs(profile, "survival", Known.PRICING), *[FEATURE] * profile.built_in]
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Book:
 
     @property
     def in_policy(self) -> NDArray[np.bool_]:
-        """Loans outside the credit policy are learned from, but never picked or judged by: none are offered now."""
+        """Loans outside the credit policy are learned from, but never picked or tested on: none are offered now."""
         return self.profile.by_role(self.listings, "in_policy").to_series().fill_null(True).to_numpy()
 
     @property

@@ -11,13 +11,13 @@ from loanforest.lending import months, progress
 from loanforest.lending.cashflows.amortization import Floats
 from loanforest.lending.cashflows.histories import DEFAULTED
 from loanforest.lending.evaluation import assessment
+from loanforest.lending.lendingclub.unemployment import FEATURE, Unemployment
 from loanforest.lending.modelling.applicability import Domain
 from loanforest.lending.profile import SNAPSHOT, Profile
 from loanforest.lending.reporting.reports import Report
 from loanforest.lending.tasks.base import Model, Options
 from loanforest.lending.tasks.survival import book, fitting, haircut, plots, ranking, testing
 from loanforest.lending.tasks.survival.hazard_model import HazardModel
-from loanforest.lending.tasks.survival.unemployment import FEATURE, Unemployment
 from loanforest.lending.tasks.survival.walk_forward import Correction
 
 MIN_ROWS = 300
@@ -78,14 +78,14 @@ class SurvivalModel(Model):
 
         # A file loses nothing by lacking a column that never varied in training.
         used = fit.model.encoder.columns
-        telling = [name for name in used if name in _required(profile, used) or loans.listings[name].n_unique() > 1]
-        domain = Domain.fit(profile, loans.listings, list(dict.fromkeys([*_required(profile, used), *telling])))
-        # Drift is measured on all the later loans, though only those of the holdout are judged.
-        train, later, judged = loans.between(0, test.start), loans.between(test.start), test.holdout.book
+        varying = [name for name in used if name in _required(profile, used) or loans.listings[name].n_unique() > 1]
+        domain = Domain.fit(profile, loans.listings, list(dict.fromkeys([*_required(profile, used), *varying])))
+        # Drift is measured on all loans of the test months, though only those of the holdout are scored.
+        train, recent, holdout = loans.between(0, test.start), loans.between(test.start), test.holdout.book
         report = assessment.report(
-            profile, "Survival and returns", selection, train.listings, later.listings, book.inputs(profile), findings
+            profile, "Survival and returns", selection, train.listings, recent.listings, book.inputs(profile), findings
         )
-        report["held_out"] = assessment.period(profile, judged.listings)
+        report["held_out"] = assessment.period(profile, holdout.listings)
         model = cls(
             profile,
             fit.model.with_background(fit.book.listings),
@@ -98,8 +98,8 @@ class SurvivalModel(Model):
             report,
         )
         predicted = test.holdout.figures["default_probability"].to_numpy()
-        defaulted = judged.histories.ending == DEFAULTED
-        model.held_out = assessment.HeldOut(fit.book.listings, judged.listings, defaulted, predicted)
+        defaulted = holdout.histories.ending == DEFAULTED
+        model.held_out = assessment.HeldOut(fit.book.listings, holdout.listings, defaulted, predicted)
         return model
 
     @cached_property

@@ -26,37 +26,37 @@ _CONCORDANCE_PARTS = 20
 
 class Forecasts(NamedTuple):
     folds: list[Fold]
-    start: int  # the month from which they are judged
+    start: int  # the month from which they are tested
     holdout: Holdout
     with_hindsight: bool  # whether they learned from outcomes that were not yet known
 
 
 def hold_out(loans: Book, selection: Selection, engine: Engine) -> Forecasts:
-    def judged(folds: list[Fold], start: int, with_hindsight: bool) -> Forecasts:
+    def forecasts(folds: list[Fold], start: int, with_hindsight: bool) -> Forecasts:
         holdout = Holdout.of(loans, folds, start, backtest.default_term(loans.between(start)))
         return Forecasts(folds, start, holdout, with_hindsight)
 
     possible = walk_forward.refit_months(loans)
     recent = [month for month in possible if month >= possible[-1] - walk_forward.MEMORY]
     for start in (backtest.default_start(loans.profile, recent), recent[0]) if recent else ():
-        if _can_judge(loans.between(start)):
-            return judged(walk_forward.walk(loans, recent, engine), start, False)
+        if _can_test(loans.between(start)):
+            return forecasts(walk_forward.walk(loans, recent, engine), start, False)
 
     issued = loans.histories.issued
     if issued[0] == issued[-1]:
         raise selection.too_little("it needs loans from two or more months, so that the latest can be held out")
     start = max(int(issued[int(_TRAIN_SHARE * len(issued))]), int(issued[0]) + 1)
     train, test = loans.between(0, start), loans.between(start)
-    if train.defaults < fitting.MIN_DEFAULTS / 2 or not _can_judge(test):
+    if train.defaults < fitting.MIN_DEFAULTS / 2 or not _can_test(test):
         within = "" if loans.in_policy.all() else " within the credit policy"
         raise selection.too_little(
             f"it needs {fitting.MIN_DEFAULTS // 2} defaults among the loans issued before {month_name(start)}, "
             f"and {MIN_TEST_ROWS} loans{within} with {MIN_TEST_DEFAULTS} defaults from then on to test on"
         )
-    return judged([Fold.forecast(start, train, test, engine)], start, True)
+    return forecasts([Fold.forecast(start, train, test, engine)], start, True)
 
 
-def _can_judge(loans: Book) -> bool:
+def _can_test(loans: Book) -> bool:
     offered = loans[loans.in_policy]
     return len(offered) >= MIN_TEST_ROWS and offered.defaults >= MIN_TEST_DEFAULTS
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from loanforest.lending import progress
@@ -33,7 +32,6 @@ class Fold:
 
     month: int
     loans: Histories
-    grade: pl.Series
     hazards: Hazards
     score: Floats
     gross: Floats
@@ -47,7 +45,7 @@ class Fold:
         loans, score = offered.histories, projection.annual.copy()
         picked = ranking.best_of_each_month(score, loans.issued * 100 + hazards.default.row(loans.term))
         figures = projection.gross.copy(), projection.default_probability.copy()
-        return cls(month, loans, offered.grade_group, hazards, score, *figures, picked)
+        return cls(month, loans, hazards, score, *figures, picked)
 
 
 @dataclass(frozen=True)

@@ -50,9 +50,7 @@ def fold(forecast_hazard, true_hazard):
     loans = drawn(30_000, default=true_hazard)
     forecast = hazards(np.ones((len(loans), 1)), default=forecast_hazard, prepay=0.015)
     projection, everything = forecast.project(), np.ones(len(loans), dtype=bool)
-    return Fold(
-        0, loans, pl.Series(), forecast, projection.annual, projection.gross, projection.default_probability, everything
-    )
+    return Fold(0, loans, forecast, projection.annual, projection.gross, projection.default_probability, everything)
 
 
 @pytest.mark.parametrize("known_at", [None, 30])

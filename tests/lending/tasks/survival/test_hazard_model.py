@@ -11,12 +11,12 @@ import ml
 from loanforest.lending.cashflows.histories import DEFAULTED, PREPAID
 from loanforest.lending.cashflows.incidence import incidence
 from loanforest.lending.lendingclub import LENDING_CLUB
+from loanforest.lending.lendingclub.unemployment import FEATURE, Unemployment
 from loanforest.lending.months import month_number
 from loanforest.lending.tasks.survival import fitting, proportional_hazards
 from loanforest.lending.tasks.survival.baseline import Baseline
 from loanforest.lending.tasks.survival.book import Book
 from loanforest.lending.tasks.survival.hazard_model import HazardModel
-from loanforest.lending.tasks.survival.unemployment import FEATURE, Unemployment
 from tests.lending.cashflows.made import drawn
 
 

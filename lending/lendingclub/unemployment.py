@@ -1,4 +1,4 @@
-"""The unemployment rate of the borrower's region, as last published when the loan was issued, if any are loaded."""
+"""The unemployment rate of the borrower's state, as last published when the loan was issued, if any are loaded."""
 
 from dataclasses import dataclass
 from typing import Any, Self
