@@ -50,10 +50,9 @@ def operators_fault() -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        if not isinstance(error, NoModel):  # a book need not support every task
-            current_app.logger.error("%s", error)
-        elif request.path.startswith("/api/"):
-            raise NotFound(str(error)) from error  # to try again would not help
+        if isinstance(error, NoModel):  # a book need not support every task, and to try again would not help
+            raise NotFound(str(error)) from error
+        current_app.logger.error("%s", error)
         # The message names the server's files, which are no business of the public.
         raise ServiceUnavailable(
             str(error) if security.is_staff() else "Estimates cannot be made at the moment. Please try again later."

@@ -63,11 +63,7 @@ _scoring_route(private, "survival", outputs.SurvivalAnswer, "When will this loan
 
 
 def _body() -> Row | list[Row]:
-    content = openapi.read_body(security.UPLOAD_BYTES)
-    # Millions of empty rows fit in the limit on bytes, and would take far more memory once parsed.
-    if len(content) > 10 * MAX_ROWS and content.count(b"{") + content.count(b"[") > 10 * MAX_ROWS:
-        raise RequestEntityTooLarge(_TOO_MANY)
-    body = openapi.parse_json(content)
+    body = openapi.read_json(MAX_ROWS, _TOO_MANY)
     if isinstance(body, dict):
         return body
     if not isinstance(body, list) or not all(isinstance(row, dict) for row in body):

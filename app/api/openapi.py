@@ -13,7 +13,7 @@ from typing import Any
 from flask import Blueprint, Flask, Response, request
 from pydantic import TypeAdapter
 from pydantic_core import from_json
-from werkzeug.exceptions import BadRequest, UnsupportedMediaType
+from werkzeug.exceptions import BadRequest, RequestEntityTooLarge, UnsupportedMediaType
 
 from loanforest.app import security
 from loanforest.app.errors import ErrorResponse
@@ -46,14 +46,15 @@ def route(blueprint: Blueprint, path: str, view: Callable[[], Response], describ
     blueprint.add_url_rule(path, path.rpartition("/")[2], view, methods=["POST"])
 
 
-def read_body(max_bytes: int) -> bytes:
+def read_json(max_rows: int, too_many: str) -> Any:
+    """The request's body. One with many times `max_rows` objects is refused unparsed, in the words `too_many`."""
     if not request.is_json:
         raise UnsupportedMediaType("Send JSON, with the header `Content-Type: application/json`.")
-    request.max_content_length = max_bytes
-    return request.get_data()
-
-
-def parse_json(content: bytes) -> Any:
+    request.max_content_length = security.UPLOAD_BYTES
+    content = request.get_data()
+    # Millions of empty rows fit in the limit on bytes, and would take far more memory once parsed.
+    if len(content) > 10 * max_rows and content.count(b"{") + content.count(b"[") > 10 * max_rows:
+        raise RequestEntityTooLarge(too_many)
     try:
         return from_json(content)
     except ValueError as error:

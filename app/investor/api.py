@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 from flask import Blueprint, Response
 from pydantic import BaseModel, ConfigDict, Field
-from werkzeug.exceptions import BadRequest, RequestEntityTooLarge
+from werkzeug.exceptions import BadRequest
 
-from loanforest.app import security
 from loanforest.app.api import openapi
 from loanforest.app.api.inputs import MAX_FIELD_SETS, inputs_of
 from loanforest.app.errors import current_model
@@ -91,10 +90,8 @@ def _absent(model: SurvivalModel, records: list[dict[str, Any]], offered: pl.Dat
 
 
 def _pick() -> Response:
-    content = openapi.read_body(security.UPLOAD_BYTES)
-    if content.count(b"{") + content.count(b"[") > 10 * orders.MAX_LISTINGS:  # parsing them would take gigabytes
-        raise RequestEntityTooLarge(f"The limit is {orders.MAX_LISTINGS:,} listings. Send fewer.")
-    if not isinstance(sent := openapi.parse_json(content), dict):
+    sent = openapi.read_json(orders.MAX_LISTINGS, f"The limit is {orders.MAX_LISTINGS:,} listings. Send fewer.")
+    if not isinstance(sent, dict):
         raise BadRequest("The body must be one JSON object.")
     model = current_model("survival")
     body: Any = check(_request_type(model), sent, profile=model.profile)

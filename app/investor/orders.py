@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, create_model
 
+from loanforest.app.applicants import number_entry
 from loanforest.app.fields import InvalidFields, Number, check
 from loanforest.lending.portfolio.caveats import ENOUGH_LOANS
 from loanforest.lending.portfolio.schemas import Order, settings
@@ -51,8 +52,7 @@ def entries(values: Mapping[str, str]) -> dict[str, Any]:
 def filled_in(profile: Profile, values: Mapping[str, str]) -> dict[str, Any]:
     """What the form shows: the entries, or else a budget that is just enough to diversify."""
     defaults = {"budget": ENOUGH_LOANS * profile.note, "note": profile.note}
-    marks = str.maketrans(",.", " ," if profile.decimal_mark == "," else ",.")
-    return {name: f"{value:,.12g}".translate(marks) for name, value in defaults.items()} | entries(values)
+    return {name: number_entry(profile, value) for name, value in defaults.items()} | entries(values)
 
 
 def from_form(profile: Profile, values: Mapping[str, str]) -> Order:

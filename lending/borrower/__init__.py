@@ -85,6 +85,8 @@ def _rounded_down(amount: float) -> float:
 def _beyond_income(estimator: Estimator, values: Values) -> str:
     profile = estimator.profile
     amount, income = (estimator.role(role, values) for role in ("amount", "income"))
+    if income <= 0:
+        return "There is no income to set the amount against."
     per = profile.roles["income"].per
     ratio = amount / income / (12 if per == "month" else 1)
     share = f"{number_words(ratio)} times" if ratio >= 1.05 else f"{number_words(100 * ratio)}% of"

@@ -142,9 +142,9 @@ def _is_id(book: Book, field: Field) -> bool:
     # Rows that share an id count as one loan, so they must be one row twice, and not one customer's two loans.
     order = field.cells.arg_sort()
     again = (field.cells.gather(order) == field.cells.gather(order).shift()).arg_true()
-    earlier, later = order.gather(again - 1), order.gather(again)
+    firsts, seconds = order.gather(again - 1), order.gather(again)
     same = [
-        other.cells.gather(earlier).eq_missing(other.cells.gather(later)).to_numpy() for other in book.fields.values()
+        other.cells.gather(firsts).eq_missing(other.cells.gather(seconds)).to_numpy() for other in book.fields.values()
     ]
     return again.is_empty() or bool(np.mean(same) >= 0.8)
 

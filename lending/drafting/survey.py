@@ -21,7 +21,7 @@ class Survey:
     """By heading. No series is named after its heading, as polars would take one such as `*` for a pattern."""
 
     sample: dict[str, pl.Series]  # text, in the file's order
-    texts: dict[str, pl.Series]  # the distinct texts of the sample, and the telling ones of the other rows
+    texts: dict[str, pl.Series]  # the distinct texts of the sample, and the extreme or odd ones of the other rows
 
     @property
     def rows(self) -> int:
@@ -32,7 +32,7 @@ class Survey:
         return Survey(sample, texts)
 
 
-def _telling(cells: pl.Series) -> pl.Series:
+def _extremes(cells: pl.Series) -> pl.Series:
     """Of a column with many texts: its extremes, a fraction if it has one, and the texts that are no number or date."""
     numbers = cells.cast(pl.Float64, strict=False)
     places = (numbers.arg_min(), numbers.arg_max(), (numbers != numbers.floor()).arg_max())
@@ -64,7 +64,7 @@ def survey(batches: Iterable[pl.DataFrame]) -> Survey:
         kept.append(batch.filter(drawn <= threshold))
         draws = np.concatenate([draws, drawn[drawn <= threshold]])
         found = (
-            cells.unique() if all_of_them else _telling(cells) for cells, all_of_them in zip(batch, few, strict=True)
+            cells.unique() if all_of_them else _extremes(cells) for cells, all_of_them in zip(batch, few, strict=True)
         )
         texts = {name: _distinct(texts[name], new) for name, new in zip(texts, found, strict=True)}
         few = [was and len(seen) <= MAX_DISTINCT for was, seen in zip(few, texts.values(), strict=True)]

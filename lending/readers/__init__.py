@@ -45,7 +45,6 @@ __all__ = [
     "raw_batches",
     "read_column",
     "read_for_scoring",
-    "read_raw",
     "unit_factor",
     "value_reader",
 ]
@@ -112,16 +111,6 @@ def raw_batches(source: Source) -> Iterator[pl.DataFrame]:
         places = {heading: place for heading, (place,) in table.cells.layout.places.items()}
         for batch in table.cell_batches(list(places.values()), ahead=True):
             yield pl.DataFrame({heading: batch[str(place)].cast(pl.String) for heading, place in places.items()})
-
-
-def read_raw(source: Source, max_rows: int | None = None) -> pl.DataFrame:
-    """The first rows of `raw_batches`, in one frame."""
-    kept: list[pl.DataFrame] = []
-    for batch in raw_batches(source):
-        kept.append(batch)
-        if max_rows is not None and sum(map(len, kept)) >= max_rows:
-            break
-    return pl.concat(kept).slice(0, max_rows)
 
 
 def read_column(

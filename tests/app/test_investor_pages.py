@@ -247,6 +247,7 @@ def test_a_lender_without_a_survival_model_is_told_what_to_do(client, tmp_path, 
     for rest in ("example", "example/listings.csv", "example/picks.csv", "example/loans/1", "example/compare"):
         answer = client.get(f"/invest/{rest}")
         assert answer.status_code == 404 and "no survival model yet" in answer.text
+    assert client.get("/models/survival/document.html").status_code == 404
 
 
 def test_only_the_latest_uploads_are_kept(client, listings_file, monkeypatch):

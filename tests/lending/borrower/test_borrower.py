@@ -179,6 +179,14 @@ def test_a_loan_far_beyond_the_income_gets_no_verdict_but_an_amount_that_does(am
     assert ask(values, amount=found.nearest_amount).chance
 
 
+@pytest.mark.parametrize("income", [0, -1000])
+def test_no_income_gets_no_estimate(income):
+    """The form takes one where the book has such incomes."""
+    found = ask(income=income)
+    assert isinstance(found, NoEstimate) and found.nearest_amount is None
+    assert found.causes[0] == "There is no income to set the amount against."
+
+
 @pytest.mark.parametrize(("probability", "level"), [(0.494, "fair"), (0.496, "good"), (0.246, "fair"), (0.046, "low")])
 def test_the_verdict_turns_with_the_percent_that_is_shown(probability, level):
     assert verdict(probability)[0] == level

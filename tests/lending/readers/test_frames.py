@@ -15,7 +15,7 @@ import pytest
 import xlsxwriter
 
 from loanforest.lending.errors import UserError
-from loanforest.lending.readers import open_file, read_for_scoring, read_raw
+from loanforest.lending.readers import open_file, raw_batches, read_for_scoring
 from tests.lending.readers.made import lender, read
 from tests.lending.readers.test_formats import zipped
 
@@ -70,7 +70,7 @@ SOURCES = {
 @pytest.mark.parametrize("form", SOURCES)
 def test_typed_columns_give_one_row_for_each_of_theirs(form):
     assert read_for_scoring(PROFILE, SOURCES[form]()).rows() == ROWS
-    assert read_raw(SOURCES[form](), 2).shape == (2, 8)
+    assert pl.concat(raw_batches(SOURCES[form]())).shape == (len(ROWS), 8)
 
 
 def test_a_long_parquet_file_names_the_row_of_a_bad_value(tmp_path):

@@ -14,8 +14,8 @@ from loanforest.lending.readers import (
     Kind,
     from_records,
     open_file,
+    raw_batches,
     read_column,
-    read_raw,
     value_reader,
 )
 from tests.lending.readers.made import lender, loan, read, read_cells, text
@@ -117,7 +117,7 @@ def test_headings_that_lending_club_never_published():
     ],
 )
 def test_a_file_is_read_as_text_without_a_profile(content):
-    assert read_raw(io.BytesIO(content.encode())).to_dict(as_series=False) == {
+    assert pl.concat(raw_batches(io.BytesIO(content.encode()))).to_dict(as_series=False) == {
         "a": ["1.5", "2.5"],
         "b": ["x y", "z"],
         "b.1": [None, "3"],
@@ -130,7 +130,7 @@ def test_a_repeated_heading_is_read_once_the_profile_names_it():
 
 def test_a_file_without_a_header_is_refused():
     with pytest.raises(UserError, match="no header"):
-        read_raw(io.BytesIO(b"1,2,x\n3,4,y\n"))
+        list(raw_batches(io.BytesIO(b"1,2,x\n3,4,y\n")))
 
 
 def test_a_draft_can_be_tried_on_a_column():

@@ -66,7 +66,8 @@ def test_absent_columns_do_not_move_the_charge_off_rate(real_home, real_data):
 )
 def test_other_books_from_their_drafts(run, real_data, tmp_path, name, task, min_auc, max_loss):
     """Every fifth row is the test set."""
-    cells, tested = readers.read_raw(real_data / "books" / f"{name}.csv.gz"), pl.int_range(pl.len()) % 5 == 4
+    cells = pl.concat(readers.raw_batches(real_data / "books" / f"{name}.csv.gz"))
+    tested = pl.int_range(pl.len()) % 5 == 4
     cells.filter(~tested).write_csv(tmp_path / "book.csv")
     for command in (("init", tmp_path / "book.csv"), ("load", tmp_path / "book.csv"), ("train", task)):
         run(*command)

@@ -34,7 +34,7 @@ OUTCOMES = [
 
 @pytest.mark.parametrize("task", tasks.TASKS)
 def test_changing_the_outcomes_moves_no_answer(run, tmp_path, trained_home, sample_files, task):
-    cells = readers.read_raw(sample_files[0], 4000).sample(300, seed=0)
+    cells = pl.concat(readers.raw_batches(sample_files[0])).head(4000).sample(300, seed=0)
     changed = cells.with_columns(pl.col(name).shuffle(seed) for seed, name in enumerate(OUTCOMES))
     assert all(not changed[name].equals(cells[name]) for name in OUTCOMES if cells[name].n_unique() > 1)
     answers = predict(run, task, cells, tmp_path).drop("note")
