@@ -56,7 +56,7 @@ def many_values() -> str:
 
 
 def monotonic() -> str:
-    """Every column is constrained, in the direction of its correlation with y."""
+    """A constraint follows its column's correlation with y."""
     rows = []
     for name, estimator, data in [
         ("30,000 × 20, 2 classes", ml.RandomForestClassifier, tables.classes(30_000, 20, 2)),
