@@ -266,7 +266,7 @@ class Pipeline:
         if name in self.encoder.profile.names("grade", "rate"):  # whatever its effect, each says much of the other
             return True
         size = self.effect(name).size
-        return size > MAJOR_EFFECT and np.count_nonzero(self.importances >= size) <= MAX_MAJOR
+        return size > MAJOR_EFFECT and int((self.importances >= size).sum()) <= MAX_MAJOR
 
     def _group(self, rows: slice | np.ndarray, X: np.ndarray, absent: frozenset[str], offset: Any) -> Group:
         if not absent:

@@ -59,9 +59,10 @@ class GradeModel(PipelineModel):
             form = split.run(_problem(Encoder.fit(profile, rows, on_form) if on_form else encoder), options, "blend")
             return form, _covered(split, form, options)
 
-        (form, covered), full = split.together(
+        typed, full = split.together(
             from_form, lambda: split.run(_problem(encoder), options, "blend") if on_form else None
         )
+        form, covered = typed
         trial = full or form
         findings = _findings(split, trial, form, covered)
         model = cls(

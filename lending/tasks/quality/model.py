@@ -58,7 +58,8 @@ class QualityModel(PipelineModel):
             return [trial.pipeline], {"auc_before_pricing": auc}
 
         priced = partial(split.run, _problem(encoder), options, options.model)
-        (pipelines, figures), trial = split.together(before_pricing, priced)
+        unpriced, trial = split.together(before_pricing, priced)
+        pipelines, figures = unpriced
         average = float(rows[TARGET].to_numpy().mean())
         names = ("Defaulted", "Did not default" if profile.outcome_months else "Repaid")
         findings = trials.of_probabilities(split, trial, ("grade", "rate"), "default rate", names, cut=average)
