@@ -97,7 +97,10 @@ def _read(model: Model, sources: Sequence[readers.Source]) -> pl.DataFrame:
         frame = readers.read_for_scoring(profile, source, columns=columns)
         if model.task == "approval" and profile.rejections and not set(profile.names("decision")) & set(frame.columns):
             with readers.open_file(profile, source) as file:
-                approved = {readers.Kind.LOANS: True, readers.Kind.REJECTIONS: False}.get(file.kind)
+                made = file.kind is readers.Kind.LOANS and bool(
+                    set(profile.names("issued", "status")) & set(file.columns)
+                )
+                approved = False if file.kind is readers.Kind.REJECTIONS else made or None
             frame = frame.with_columns(pl.lit(approved, pl.Boolean).alias(TARGET))
         elif set(profile.names("status")) & set(frame.columns):
             frame = frame.with_columns(pl.lit(store.latest_month(profile, frame), pl.Date).alias(SNAPSHOT))
