@@ -4,7 +4,18 @@ import subprocess
 import sys
 
 ESTIMATORS = ["forests", "forests_cases", "boosting", "survival", "explaining", "ordinal", "first_use"]
-APPLICATION = ["release", "books", "scorecard", "scoring", "loading", "overlaps", "serving", "commands", "full_size"]
+APPLICATION = [
+    "curves",
+    "release",
+    "books",
+    "scorecard",
+    "scoring",
+    "loading",
+    "overlaps",
+    "serving",
+    "commands",
+    "full_size",
+]
 
 failed = []
 for name in sys.argv[1:] or ESTIMATORS + APPLICATION:

@@ -29,7 +29,12 @@ def table() -> tuple[str, np.ndarray, np.ndarray]:
         return "synthetic", X, np.digitize(latent, np.quantile(latent, np.arange(1, CLASSES) / CLASSES))
     loans = tables.loans().filter("in_policy").head(ROWS)
     X = tables.matrix(
-        loans, [name for name in features.inputs(LENDING_CLUB, "quality", Known.CREDIT_REPORT) if not is_category(name)]
+        loans,
+        [
+            name
+            for name in features.inputs(LENDING_CLUB, "quality", Known.CREDIT_REPORT)
+            if not is_category(LENDING_CLUB, name)
+        ],
     )
     y = values(LENDING_CLUB, loans, ["sub_grade"]).to_series().to_numpy().astype(int)
     return "sub-grade", scale(X[:, X.std(axis=0) > 0][:, -COLUMNS:].astype(np.float64)), y

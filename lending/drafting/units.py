@@ -46,7 +46,7 @@ def _percent(field: Field) -> None:
     elif small and not field.texts.str.contains("%", literal=True).any():
         field.set(unit="fraction")
     if field.role == "rate" and field.heading.has("monthly", "month"):
-        field.set(scale=12)
+        field.set(scale=0.12 if field.heading.has("bps") else 12)
 
 
 def _term(book: Book) -> None:

@@ -163,4 +163,6 @@ def what_followed(loans: Histories, running: Running, month: int) -> Floats:
     principal = (
         theirs.defaulted_balance() / amortization.balance(theirs.rate, theirs.term, running.age) * running.balance
     )
-    return np.bincount((theirs.issued + theirs.months - month)[failed], principal[failed], minlength=13)[1:] * 1.0
+    return np.bincount((theirs.issued + theirs.months - month)[failed], principal[failed], minlength=13)[1:].astype(
+        float
+    )

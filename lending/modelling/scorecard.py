@@ -43,7 +43,7 @@ class Characteristic:
             block = X[:, self.start : self.start + blank]
             return np.where(block.any(axis=1), block.argmax(axis=1), blank)
         values = X[:, self.start]
-        return np.where(np.isnan(values), blank, np.searchsorted(np.float32(self.edges), values, "right"))
+        return np.where(np.isnan(values), blank, np.searchsorted(np.array(self.edges, np.float32), values, "right"))
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,9 @@ class _Term:
 
     def update(self, gradient: np.ndarray, curvature: np.ndarray, step: float) -> np.ndarray:
         """One Newton step, put in order by isotonic regression. Returns the change in each row's score."""
-        slopes, self.sizes = (np.bincount(self.codes, each, len(self.values)) for each in (gradient, curvature))
+        slopes, self.sizes = np.array(
+            [np.bincount(self.codes, each, len(self.values)) for each in (gradient, curvature)]
+        )
         weights = self.sizes + RIDGE
         target = (self.sizes * self.values - slopes) / weights
         if self.direction is not None:
