@@ -15,7 +15,9 @@ from loanforest.lending.reporting.reports import LeftOut
 HELD_OUT_MONTHS = 6
 # With fewer rows than these, a holdout by time says less than cross-validation does.
 MIN_TRAIN_ROWS, MIN_TEST_ROWS = 1000, 400
-MIN_OF_EACH_OUTCOME = 100
+# Of each outcome, in the test rows and in the training rows: what is wanted, and what will do. Cross-validation would
+# hide a shift over time, so a rare outcome alone is no reason to give up the holdout.
+OF_EACH_OUTCOME = ((100, 100), (50, 20))
 MAIN_SHARE, MIN_OF_EACH_TERM = 0.2, 30  # a term that this share of the rows have must be among the test rows
 RECENT_ROWS = 1000
 
@@ -90,8 +92,11 @@ class Selection:
 
         Of `matured` loans the latest have only the short terms, so the holdout reaches back to the main ones.
         """
-        first = self._first_held_out(max(MIN_TRAIN_ROWS, len(self.rows) / 2), MIN_TEST_ROWS, label, matured)
-        return None if first is None else self._divided(first)
+        min_train = max(MIN_TRAIN_ROWS, len(self.rows) / 2)
+        for outcomes in OF_EACH_OUTCOME:
+            if first := self._first_held_out(min_train, MIN_TEST_ROWS, label, matured, outcomes):
+                return self._divided(first)
+        return None
 
     def _divided(self, first: date) -> tuple[pl.DataFrame, pl.DataFrame]:
         assert self.month is not None
@@ -101,29 +106,35 @@ class Selection:
         return self.rows.filter(~tested), self.rows.filter(tested)
 
     def _first_held_out(
-        self, min_train: float, min_test: float, label: str | None = None, matured: bool = False
+        self,
+        min_train: float,
+        min_test: float,
+        label: str | None = None,
+        matured: bool = False,
+        outcomes: tuple[int, int] = (0, 0),
     ) -> date | None:
         """Six months are held out: fewer if they would be most of the rows, and more if they are stragglers."""
         if self.month is None or self.rows.is_empty():
             return None
         tallies = [pl.len()]
-        needs = [0]
+        needs = [(0, 0)]  # of each tally, in the test rows and in the training rows
         if label:  # rows on each side of the commonest answer, and of each main term
             common = pl.col(label) == self.rows[label].mode().min()
             term = self.profile.role("term", self.rows.columns)
             shares = self.rows.select(term).to_series().drop_nulls().value_counts(normalize=True)
             terms = [term == main for main, share in shares.iter_rows() if share >= MAIN_SHARE] * matured
             tallies += [kind.sum().alias(str(i)) for i, kind in enumerate([common, ~common, *terms])]
-            needs += [MIN_OF_EACH_OUTCOME] * 2 + [MIN_OF_EACH_TERM] * len(terms)
+            needs += [outcomes] * 2 + [(MIN_OF_EACH_TERM, MIN_OF_EACH_TERM)] * len(terms)
+        in_test, in_train = np.array(needs).T
         by_month = self.rows.group_by(self.month).agg(tallies).sort("month", descending=True)
         test = by_month.drop("month").to_numpy().astype(np.int64).cumsum(axis=0)
         n_months = min(HELD_OUT_MONTHS, max(1, len(test) // 3))
         while n_months > 1 and test[n_months - 1, 0] > len(self.rows) / 2:
             n_months -= 1
         for last in range(n_months - 1, len(test)):
-            if test[last, 0] >= min_test and (test[last] >= needs).all():
+            if test[last, 0] >= min_test and (test[last] >= in_test).all():
                 train = test[-1] - test[last]
-                return by_month["month"][last] if train[0] >= min_train and (train >= needs).all() else None
+                return by_month["month"][last] if train[0] >= min_train and (train >= in_train).all() else None
         return None
 
 

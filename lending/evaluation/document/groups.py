@@ -6,6 +6,7 @@ import polars as pl
 from loanforest.lending.profile import Profile, Type
 from loanforest.lending.reporting.money import money
 
+MAX_CODES = 30
 BLANK = "Not stated"
 Groups = dict[str, np.ndarray]  # each group's row numbers
 
@@ -31,7 +32,9 @@ def by_column(profile: Profile, values: pl.Series, bands: int = 4) -> Groups:
     """A group for each value, or bands of about equal size where the values are many numbers or dates."""
     numbers = values.cast(pl.Float64, strict=False) if values.dtype == pl.String else values
     is_text = numbers.null_count() > values.null_count()
-    if is_text or values.n_unique() <= 12 or (values.dtype == pl.String and values.str.len_chars().mean() > 3):  # type: ignore[operator]
+    # Codes are no quantities. A category is banded only if it has as many short numbers as ages do.
+    codes = values.dtype == pl.String and (values.n_unique() <= MAX_CODES or (values.str.len_chars() > 3).any())
+    if is_text or codes or values.n_unique() <= 12:
         found = _split(values)
         if not is_text and values.dtype == pl.String:
             found = dict(sorted(found.items(), key=lambda item: float(item[0] or "inf")))  # type: ignore[arg-type]

@@ -35,7 +35,8 @@ def test_too_little_to_split(counts):
 def test_a_holdout_grows_to_hold_enough_of_a_rare_outcome_or_gives_way_to_cross_validation():
     assert len(monthly([100] * 40).holdout("bad")[1]) == 600
     assert monthly([100] * 40, every=10).holdout("bad")[1]["bad"].sum() == 100
-    assert monthly([100] * 40, every=25).holdout("bad") is None
+    assert monthly([100] * 40, every=25).holdout("bad")[1]["bad"].sum() == 52
+    assert monthly([100] * 40, every=50).holdout("bad") is None
     assert monthly([30] * 40).holdout("bad") is None
 
 

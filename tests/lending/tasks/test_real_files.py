@@ -75,3 +75,11 @@ def test_other_books_from_their_drafts(run, real_data, tmp_path, name, task, min
     rows = model.select(model.profile, readers.read_for_scoring(model.profile, cells.filter(tested))).rows
     truth, chance = rows["_target"], model.predict(rows)[:, 0]
     assert roc_auc_score(truth, chance) >= min_auc and log_loss(truth, chance) <= max_loss
+
+
+def test_a_shift_under_a_rare_outcome_shows_in_the_report(run, real_data):
+    run("load", real_data.parent / "faults" / "prime.csv.gz")
+    run("train", "quality")
+    report = tasks.report("quality", 1)
+    assert {item["feature"]: item["value"] for item in report["drift"]}["term"] > 0.25
+    assert "badly calibrated" in report["verdict"]

@@ -73,3 +73,8 @@ def test_ages_are_banded_and_every_row_is_in_one_group(dtype):
     groups = by_column(PROFILE, pl.Series("trait", [*range(20, 70), None]).cast(dtype), bands=5)
     assert list(groups) == ["20 to 29", "30 to 39", "40 to 49", "50 to 59", "60 to 69", "Not stated"]
     assert sorted(np.concatenate(list(groups.values()))) == list(range(51))
+
+
+def test_codes_are_never_banded():
+    codes = [str(code) for code in (*range(1, 8), *range(21, 28), *range(41, 45))]
+    assert list(by_column(PROFILE, pl.Series("trait", codes[::-1] * 3), bands=5)) == codes
