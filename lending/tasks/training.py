@@ -96,6 +96,7 @@ def train(task: str, options: Options) -> Trained:
         "score_reference": asdict(drift.Reference.of(pl.Series(predict(usual)))),
     }
     model.version = versions.add(task, content, doubt is None, partial(attachments.write, model, held_out))
+    model.held_out = None  # or the caller would hold this task's rows while the next is trained
     return Trained(task, model, model.version, doubt)
 
 
