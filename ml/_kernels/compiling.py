@@ -86,7 +86,7 @@ class _Notice(event.Listener):
     def on_start(self, compilation: event.Event) -> None:
         if not self.said and compilation.data["dispatcher"].py_func.__module__.startswith("ml."):
             self.said = True
-            logging.getLogger("ml").warning("Compiling the trees for this machine: once, under 30 seconds.")
+            logging.getLogger("ml").warning("Compiling the trees for this machine: once, in about a minute.")
 
     def on_end(self, compilation: event.Event) -> None:
         pass
